@@ -1,0 +1,111 @@
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { codeOf, Refusal } from "../operation/refusal.ts";
+import { readExport, writeExport } from "../report/export.ts";
+import { filesOf, type Verification, verify } from "../report/verify.ts";
+import { FILE_MODE } from "../store/files.ts";
+import { type Folder, stateFolder } from "../store/layout.ts";
+import { decodeLog } from "../store/log-format.ts";
+import { allStores, listIds } from "../store/read.ts";
+import { count } from "../text/figures.ts";
+import { plain } from "../text/plain.ts";
+import { locate } from "./find.ts";
+import { EXIT_CODES, type Options, paint, print } from "./output.ts";
+
+const PROGRESS_EVERY = 250;
+
+interface VerifyOptions extends Options {
+  readonly all?: boolean;
+  readonly head?: string;
+  readonly key?: string;
+}
+
+function verdictLine({ operationId, fault, state, records = 0, head }: Verification): string {
+  return fault
+    ? `${paint("red", "FAULT")} ${plain(fault)}`
+    : `${paint("green", "ok")} ${plain(operationId)} ${state}, ${count(records, "record")}, head ${head}`;
+}
+
+function parseHash(flag: string, given: string | undefined): string | undefined {
+  const hash = given?.trim().toLowerCase();
+  if (hash === undefined || /^[0-9a-f]{64}$/.test(hash)) return hash;
+  throw new Refusal("invalid_input", `${flag} takes 64 hexadecimal digits.`);
+}
+
+export function verifyCommand(target: string | undefined, options: VerifyOptions): void {
+  const [head, key] = [parseHash("--head", options.head), parseHash("--key", options.key)];
+  if (options.all && target === undefined && !head && !key) return verifyAll(options);
+  if (options.all || target === undefined)
+    throw new Refusal("invalid_input", "Give an id or an export file, or else --all by itself.");
+  const isFile = statSync(target, { throwIfNoEntry: false })?.isDirectory() === false;
+  if (!isFile && /[./]/.test(target)) throw new Refusal("not_found", `There is no file ${target}.`);
+  if (key && !isFile)
+    throw new Refusal("invalid_input", "--key is for an export file. The store's own records are not signed.");
+
+  const { files, fingerprint } = isFile
+    ? readExport(readFileSync(target))
+    : { files: filesOf(locate(target)), fingerprint: undefined };
+  const checked = verify(files, head);
+  const fault = key && key !== fingerprint ? `The export is signed by another key than ${key}.` : checked.fault;
+  const verification = { ...checked, fault };
+  print(
+    options,
+    () => ({ ok: !fault, ...verification, fingerprint }),
+    () => [verdictLine(verification), ...(fingerprint ? [`signed by key ${fingerprint}`] : [])],
+  );
+  if (fault) process.exitCode = EXIT_CODES.fault;
+}
+
+function verifyAll(options: Options): void {
+  const folders = allStores(stateFolder()).flatMap((store) => listIds(store.operations).map((id) => store.folder(id)));
+  const isDraft = (folder: Folder): boolean =>
+    !existsSync(folder.file("log.jsonl")) &&
+    (existsSync(`${folder.store.unfinished}/${folder.id}`) || !existsSync(folder.file("task")));
+  const progress = (text: string): void => void (process.stderr.isTTY && process.stderr.write(`\r${text}\x1b[K`));
+  const faults: Verification[] = [];
+  let verified = 0;
+  for (const [index, folder] of folders.entries()) {
+    if (index % PROGRESS_EVERY === 0) progress(`verifying ${index}/${folders.length}`);
+    const verification = verifyStored(folder);
+    if (verification.fault && isDraft(folder)) continue;
+    verified++;
+    if (verification.fault) faults.push(verification);
+  }
+  progress("");
+  print(
+    options,
+    () => ({ ok: faults.length === 0, verified, faults }),
+    () => [...faults.map(verdictLine), `${count(verified, "operation")} checked, ${count(faults.length, "fault")}`],
+  );
+  if (faults.length > 0) process.exitCode = EXIT_CODES.fault;
+}
+
+/** One operation that cannot be read hides no other. */
+function verifyStored(folder: Folder): Verification {
+  try {
+    return verify(filesOf(folder));
+  } catch (error) {
+    return { operationId: folder.id, fault: `Operation ${folder.id} cannot be read (${codeOf(error)}).` };
+  }
+}
+
+export function exportCommand(id: string, options: Options & { output?: string }): void {
+  const folder = locate(id);
+  const files = filesOf(folder);
+  const { fault } = verify(files);
+  if (fault) throw new Refusal("corrupt", fault);
+  // A result that was written but never accepted is no part of the record.
+  const result = decodeLog(files.log, folder.id).operation?.acceptance && files.result;
+  const { text, fingerprint } = writeExport(folder.store.state, { ...files, result });
+  if (options.output === undefined) {
+    process.stdout.write(text);
+    return void process.stderr.write(`signed by key ${fingerprint}\n`);
+  }
+  const file = options.output;
+  if (existsSync(file)) throw new Refusal("invalid_input", `${file} exists already. Choose another name.`);
+  writeFileSync(file, text, { mode: FILE_MODE, flag: "wx" });
+  print(
+    options,
+    () => ({ operationId: folder.id, file, fingerprint }),
+    () => [`wrote ${plain(file)}`, `signed by key ${fingerprint}`],
+  );
+}

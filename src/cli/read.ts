@@ -1,0 +1,58 @@
+import { readFileSync } from "node:fs";
+import { follow } from "../owner/client.ts";
+import { recordOf, resultOf } from "../report/record.ts";
+import { reopenCommand, sectionLines, sectionsOf } from "../report/show.ts";
+import { readOperation } from "../store/read.ts";
+import { readResult } from "../store/results.ts";
+import { plain } from "../text/plain.ts";
+import { locateAndRecover } from "./find.ts";
+import { type Options, paint, print } from "./output.ts";
+
+export async function show(id: string, options: Options): Promise<void> {
+  const stored = readOperation(await locateAndRecover(id));
+  print(
+    options,
+    () => ({
+      ...recordOf(stored),
+      reopen: reopenCommand(stored),
+      timeline: stored.records.map(({ seq, at, event }) => ({ seq, at, type: event.type })),
+    }),
+    () => sectionLines(sectionsOf(stored), (title) => paint("bold", title)),
+  );
+}
+
+/** The records are JSON Lines with or without `--json`. A damaged log is printed as it is, and then refused. */
+export async function log(id: string, options: { follow?: boolean }): Promise<void> {
+  const folder = await locateAndRecover(id);
+  const printLines = (lines: readonly string[]): void =>
+    void process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
+  if (!options.follow) {
+    printLines(readFileSync(folder.file("log.jsonl"), "utf8").split("\n").filter(Boolean));
+    return void readOperation(folder);
+  }
+  let printed = 0;
+  await follow(folder, ({ records }) => {
+    printLines(records.slice(printed).map(({ line }) => line));
+    printed = records.length;
+    return false;
+  });
+}
+
+export async function result(id: string, options: Options): Promise<void> {
+  const stored = readOperation(await locateAndRecover(id));
+  const bytes = readResult(stored);
+  const { state, acceptance } = stored.operation;
+  if (!options.json && !process.stdout.isTTY) process.stdout.write(bytes);
+  else {
+    const data = () => ({
+      operationId: stored.folder.id,
+      state,
+      result: resultOf(stored),
+      partial: Boolean(acceptance?.partial),
+      text: bytes.toString(),
+    });
+    print(options, data, () => [plain(bytes.toString())]);
+  }
+  if (acceptance?.partial)
+    process.stderr.write(`pions: this result is partial (${plain(acceptance.partial.reason)}).\n`);
+}

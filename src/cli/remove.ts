@@ -1,0 +1,77 @@
+import { createInterface } from "node:readline/promises";
+import { readPlacement } from "../hosts/launch-files.ts";
+import { Refusal } from "../operation/refusal.ts";
+import { closeWorkspace, withClaim } from "../owner/threads.ts";
+import { probe } from "../process/identity.ts";
+import { removeFolder } from "../store/drafts.ts";
+import type { Folder } from "../store/layout.ts";
+import { readOperation, type Stored } from "../store/read.ts";
+import { dropFromIndex, listStore } from "../store/summaries.ts";
+import { count } from "../text/figures.ts";
+import { locateAndRecover } from "./find.ts";
+import { parseTime, storesIn } from "./list.ts";
+import { type Options, print } from "./output.ts";
+
+interface RemoveOptions extends Options {
+  readonly before?: string;
+  readonly all?: boolean;
+  readonly yes?: boolean;
+}
+
+/** Undefined for a damaged log, which can be removed as long as its worker is gone. */
+function checkEnded(folder: Folder): Stored | undefined {
+  let stored: Stored | undefined;
+  try {
+    stored = readOperation(folder);
+  } catch (error) {
+    if (!(error instanceof Refusal && error.code === "corrupt")) throw error;
+  }
+  const worker = readPlacement(folder)?.worker;
+  if (stored ? stored.operation.end : !worker || probe(worker) === "gone") return stored;
+  throw new Refusal("forbidden", `Operation ${folder.id} is unfinished. Wait for it to end, or cancel it.`);
+}
+
+async function select(id: string | undefined, options: RemoveOptions): Promise<Folder[]> {
+  if ((id === undefined) === (options.before === undefined))
+    throw new Refusal("invalid_input", "Give either an id or --before <date>.");
+  if (id !== undefined) {
+    const folder = await locateAndRecover(id);
+    checkEnded(folder);
+    return [folder];
+  }
+  const before = parseTime(options.before ?? "");
+  return (await storesIn(options)).flatMap((store) =>
+    listStore(store)
+      .summaries.filter(({ endedAt }) => endedAt !== undefined && endedAt < before)
+      .map(({ operationId }) => store.folder(operationId)),
+  );
+}
+
+async function confirm(question: string): Promise<void> {
+  if (!process.stdin.isTTY)
+    throw new Refusal("forbidden", "Nothing was removed: there is no terminal to ask in. Add --yes.");
+  const prompt = createInterface({ input: process.stdin, output: process.stderr });
+  const [reply] = await Promise.allSettled([prompt.question(`${question} [y/N] `)]);
+  prompt.close();
+  if (reply.status !== "fulfilled" || !/^y(es)?$/i.test(reply.value.trim()))
+    throw new Refusal("forbidden", "Nothing was removed.");
+}
+
+export async function remove(id: string | undefined, options: RemoveOptions): Promise<void> {
+  const folders = await select(id, options);
+  if (folders.length > 0 && !options.yes)
+    await confirm(`Delete the record, task and result of ${count(folders.length, "operation")} for good?`);
+  for (const folder of folders) {
+    await withClaim(folder, async () => {
+      const stored = checkEnded(folder);
+      if (stored) await closeWorkspace(stored);
+      removeFolder(folder, stored?.operation.request.caller.sessionId);
+    });
+  }
+  for (const store of new Set(folders.map((folder) => folder.store))) dropFromIndex(store);
+  print(
+    options,
+    () => ({ removed: folders.map((folder) => folder.id) }),
+    () => [`Removed ${count(folders.length, "operation")}. Workers' Pi sessions and worktrees are kept.`],
+  );
+}

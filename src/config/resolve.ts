@@ -1,0 +1,161 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { type Api, clampThinkingLevel, type Model } from "@earendil-works/pi-ai";
+import { type ModelRegistry, ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
+import type { Environment } from "../hosts/environment.ts";
+import { herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
+import {
+  missingProvider,
+  modelLabel,
+  type RequestedConfig,
+  type ResolvedConfig,
+  ThinkingLevel,
+  type Worktree,
+} from "../operation/configuration.ts";
+import { shortId } from "../operation/limits.ts";
+import { messageOf, Refusal } from "../operation/refusal.ts";
+import { git } from "../owner/worktree.ts";
+import { makeFolder } from "../store/files.ts";
+import type { Store } from "../store/layout.ts";
+import { findCheckout } from "../store/repository.ts";
+import { resolveExtensions } from "./extensions.ts";
+import { findModel, isFromExtension } from "./models.ts";
+import { narrow, toolName } from "./narrow.ts";
+import type { Profile } from "./profile.ts";
+import type { Settings } from "./settings.ts";
+import { invalidConfig } from "./source.ts";
+
+/** The operation that a Pi is itself the worker of. */
+export interface OwnOperation {
+  readonly id: string;
+  readonly config: ResolvedConfig;
+}
+
+/** The delegating Pi, whose project is trusted. */
+export interface Caller {
+  readonly cwd: string;
+  readonly repository: string;
+  readonly store: Store;
+  readonly agentFolder: string;
+  readonly environment: Environment;
+  readonly registry: ModelRegistry;
+  readonly model: Model<Api> | undefined;
+  readonly thinkingLevel: ThinkingLevel;
+  readonly own: OwnOperation | undefined;
+}
+
+export interface Configured {
+  readonly requested: RequestedConfig;
+  readonly resolved: ResolvedConfig;
+}
+
+/** The configuration of a new thread. `id` only names its worktree. */
+export async function resolveWorker(
+  caller: Caller,
+  settings: Settings,
+  profile: Profile | undefined,
+  id: string,
+): Promise<Configured> {
+  const requested = requestOf(settings, profile);
+  const model = requested.model ? findModel(caller.registry, requested.model) : caller.model;
+  if (!model) throw new Refusal("invalid_config", 'No model is selected. Select one, or set "model" in .pions.json.');
+  const wantedLevel = requested.thinkingLevel ?? caller.thinkingLevel;
+  const thinkingLevel = clampThinkingLevel(model, wantedLevel);
+  // A level that was inherited, or written in a profile for whatever model it meets, is fitted to the model.
+  if (thinkingLevel !== wantedLevel && settings.thinkingLevel && !profile?.thinking && !profile?.model) {
+    const problem = `${modelLabel(model)} has no thinking level "${wantedLevel}". Its nearest is "${thinkingLevel}".`;
+    throw new Refusal("invalid_config", `${problem} Change "thinkingLevel" in .pions.json.`);
+  }
+  const extensions = await resolveExtensions(requested.extensions ?? [], caller);
+  const providerFromExtension = isFromExtension(caller.registry, model.provider);
+  if (providerFromExtension && extensions.length === 0)
+    throw new Refusal("invalid_config", missingProvider(model.provider));
+
+  const resolved = situate(caller, settings, {
+    model: { provider: model.provider, id: model.id },
+    providerFromExtension,
+    thinkingLevel,
+    tools: requested.tools?.map(toolName),
+    excludedTools: profile?.excludeTools?.map(toolName) ?? [],
+    extensions,
+    systemPrompt: profile?.systemPrompt || undefined,
+    ...(await placeOf(caller, profile, id)),
+    session: profile?.ephemeral ? "ephemeral" : (profile?.context ?? "fresh"),
+    limits: { ...settings.limits, ...profile?.limits },
+    guards: settings.guards,
+    diligence: settings.diligence,
+    maxDepth: settings.maxDepth,
+  });
+  return { requested, resolved };
+}
+
+/** Adds what depends on who calls: the host, the trust and the nesting. A follow-up gets these anew. */
+export function situate(
+  caller: Caller,
+  settings: Settings,
+  config: Omit<ResolvedConfig, "host" | "herdrIntegration" | "trusted" | "ancestors">,
+): ResolvedConfig {
+  const { environment, own } = caller;
+  const host = settings.host === "auto" ? (isInHerdrPane(environment) ? "herdr" : "embedded") : settings.host;
+  if (host === "herdr" && !existsSync(herdrSocket(environment))) {
+    const next = 'Start Herdr, or set "host" to "embedded" in .pions.json.';
+    throw new Refusal(
+      "unavailable",
+      `Herdr is not running: there is no socket at ${herdrSocket(environment)}. ${next}`,
+    );
+  }
+  const integration = join(caller.agentFolder, "extensions", "herdr-agent-state.ts");
+  const situated = {
+    ...config,
+    host,
+    herdrIntegration: host === "herdr" && existsSync(integration) ? integration : undefined,
+    trusted: config.cwd === caller.cwd || hasSavedTrust(caller, config.cwd),
+    ancestors: own ? [...own.config.ancestors, own.id] : [],
+  };
+  return own ? narrow(situated, own.config) : situated;
+}
+
+function requestOf(settings: Settings, profile: Profile | undefined): RequestedConfig {
+  const named = profile?.model === "inherit" ? undefined : profile?.model || undefined;
+  const suffix = v.safeParse(ThinkingLevel, /:(\w+)$/.exec(named ?? "")?.[1]);
+  const configured = settings.model && `${settings.model.provider.trim()}/${settings.model.id.trim()}`;
+  return {
+    profile: profile?.name,
+    model: (suffix.success ? named?.replace(/:\w+$/, "") : named) ?? configured,
+    thinkingLevel: suffix.success ? suffix.output : (profile?.thinking ?? settings.thinkingLevel),
+    tools: profile?.tools,
+    extensions: profile?.extensions ?? settings.extensions,
+    host: settings.host,
+    cwd: profile?.cwd || undefined,
+  };
+}
+
+function hasSavedTrust({ agentFolder }: Caller, cwd: string): boolean {
+  const userSettings = SettingsManager.create(cwd, agentFolder, { projectTrusted: false });
+  return new ProjectTrustStore(agentFolder).get(cwd) ?? userSettings.getDefaultProjectTrust() === "always";
+}
+
+async function placeOf(
+  caller: Caller,
+  profile: Profile | undefined,
+  id: string,
+): Promise<{ cwd: string; worktree?: Worktree }> {
+  if (!profile) return { cwd: caller.cwd };
+  const refuse = (problem: string): Refusal => invalidConfig(profile.path, undefined, problem);
+  const checkout = findCheckout(caller.cwd) ?? caller.cwd;
+  const wanted = profile.cwd ? resolve(checkout, profile.cwd) : caller.cwd;
+  if (!statSync(wanted, { throwIfNoEntry: false })?.isDirectory())
+    throw refuse(`"cwd" names ${wanted}, which is no folder.`);
+  const inside = relative(checkout, realpathSync(wanted));
+  if (inside.split("/")[0] === ".." || isAbsolute(inside))
+    throw refuse(`"cwd" must be inside the repository, and ${wanted} is not.`);
+  if (!profile.worktree) return { cwd: join(checkout, inside) };
+
+  const base = await git(checkout, ["rev-parse", "--verify", "HEAD"], caller.environment).catch((error) => {
+    throw refuse(`"worktree" needs a git repository with a commit (${messageOf(error)}).`);
+  });
+  makeFolder(caller.store.worktrees);
+  const path = join(realpathSync(caller.store.worktrees), id);
+  return { cwd: join(path, inside), worktree: { path, branch: `pions/${shortId(id)}`, base } };
+}

@@ -1,0 +1,102 @@
+import { writeFileSync } from "node:fs";
+import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { shortId } from "../operation/limits.ts";
+import { asRefusal, Refusal } from "../operation/refusal.ts";
+import { cancelOperation, recover } from "../owner/client.ts";
+import { closeThread } from "../owner/threads.ts";
+import { diagnose, findingLines } from "../report/doctor.ts";
+import { listLine, totalsLine } from "../report/list.ts";
+import { outcomeText } from "../report/outcome.ts";
+import { sectionLines, sectionsOf } from "../report/show.ts";
+import { plain } from "../text/plain.ts";
+import { runWatchCommand, WATCH_VERBS } from "../watch/views.ts";
+import type { Watches } from "../watch/watches.ts";
+import type { Workplace } from "./tools/define.ts";
+import { openPanel } from "./views/open-panel.ts";
+import { listOperations, personIn } from "./views/operation-items.ts";
+
+const MAX_LISTED = 50;
+const VERBS = ["list", "show", "cancel", "close", "doctor", "watch"];
+const USAGE = "Use /pions, /pions list [all], show <id>, cancel <id>, close <id> [force], doctor or watch.";
+
+export async function runCommand(
+  args: string,
+  ctx: ExtensionContext,
+  workplace: Workplace,
+  watches: Watches,
+): Promise<void> {
+  const [, verb = "", rest = ""] = /^\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
+  try {
+    if (verb !== "doctor") workplace.session.requireTrust();
+    if (verb !== "doctor" && verb !== "watch") await recover(workplace.session.store);
+    if (verb === "" && ctx.mode === "tui") return await openPanel(ctx, workplace, watches);
+    say(
+      ctx,
+      verb === "watch"
+        ? await runWatchCommand(watches, rest)
+        : (await answer(verb || "list", rest, workplace)).join("\n"),
+      "info",
+    );
+  } catch (error) {
+    say(ctx, asRefusal(error).message, "error");
+  }
+}
+
+function say(ctx: ExtensionContext, text: string, type: "info" | "error"): void {
+  // Without a UI, Pi drops notifications and sends whatever an extension prints to standard error.
+  if (ctx.hasUI) ctx.ui.notify(plain(text), type);
+  else writeFileSync(ctx.mode === "print" && type === "info" ? 1 : 2, `${plain(text)}\n`);
+}
+
+async function answer(verb: string, rest: string, { session }: Workplace): Promise<string[]> {
+  const [first, second, ...surplus] = rest.split(/\s+/).filter(Boolean);
+  const isPlain = second === undefined;
+  if (verb === "list" && isPlain && (first === undefined || first === "all")) {
+    const { summaries, unreadable } = listOperations(session, first === "all");
+    const shown = summaries.slice(0, MAX_LISTED);
+    return [
+      ...shown.map((summary) => listLine(summary)),
+      ...unreadable.map(({ problem }) => problem),
+      totalsLine(summaries, shown.length),
+    ];
+  }
+  if (verb === "doctor" && first === undefined) {
+    const project = session.ctx.isProjectTrusted() ? session : undefined;
+    return findingLines(
+      await diagnose({ agentFolder: getAgentDir(), project, pi: { version: VERSION, parseFrontmatter } }),
+    );
+  }
+  if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(session.snapshot(session.find(first))));
+  if (verb === "cancel" && first && isPlain)
+    return [outcomeText(await cancelOperation(session.find(first), personIn(session)))];
+  if (verb === "close" && first && (isPlain || second === "force") && surplus.length === 0) {
+    const { folder } = await closeThread(session.snapshot(session.find(first)), personIn(session), second === "force");
+    return [`The thread of operation ${folder.id} is closed.`];
+  }
+  throw new Refusal("invalid_input", USAGE);
+}
+
+/** Pi replaces all of the arguments with the chosen value. */
+export function completeCommand(typed: string, { session }: Workplace, watches: Watches): AutocompleteItem[] | null {
+  const lead = typed.slice(0, typed.lastIndexOf(" ") + 1);
+  const offer = (words: readonly string[]): AutocompleteItem[] => words.map((word) => ({ value: word, label: word }));
+  const offerId = (id: string, description: string): AutocompleteItem => ({
+    value: shortId(id),
+    label: shortId(id),
+    description,
+  });
+  let items: AutocompleteItem[] = [];
+  if (lead === "") items = offer(VERBS);
+  if (lead === "watch ") items = offer(WATCH_VERBS);
+  if (/^watch (show|stop|resume) $/.test(lead))
+    items = watches.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
+  if (/^(show|cancel|close) $/.test(lead) && session.ctx.isProjectTrusted()) {
+    const fitting = listOperations(session, true).summaries.filter(
+      ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead === "cancel "),
+    );
+    items = fitting.map(({ operationId, state, name }) => offerId(operationId, `${state} ${plain(name)}`));
+  }
+  const matching = items.filter(({ value }) => (lead + value).startsWith(typed)).slice(0, MAX_LISTED);
+  return matching.length > 0 ? matching.map((item) => ({ ...item, value: lead + item.value })) : null;
+}

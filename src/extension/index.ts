@@ -1,0 +1,56 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { ignoredKeysNote } from "../config/profiles.ts";
+import { Refusal } from "../operation/refusal.ts";
+import { installWatches } from "../watch/install.ts";
+import { installDelegation } from "./install.ts";
+import type { CallerSession } from "./session.ts";
+import { showStatusLine } from "./views/status-line.ts";
+
+export default function pions(pi: ExtensionAPI): void {
+  const current = installDelegation(pi);
+  const currentWatches = installWatches(pi, current);
+  const running = () => {
+    const [workplace, watches] = [current(), currentWatches()];
+    return workplace && watches && ([workplace, watches] as const);
+  };
+
+  pi.on("session_start", async (_event, ctx) => {
+    const [workplace, watches] = running() ?? [];
+    if (!workplace || !watches) return;
+    const { session } = workplace;
+    showStatusLine(session, watches);
+    reportProfiles(session);
+    try {
+      const { diligence, guards } = session.settings();
+      if (diligence) (await import("../guards/diligence.ts")).installDiligence(pi, ctx, session.store, guards);
+    } catch (error) {
+      session.warn(error);
+    }
+  });
+
+  pi.registerCommand("pions", {
+    description: "Show and manage delegated work and watches",
+    async getArgumentCompletions(typed) {
+      const parts = running();
+      return parts ? (await import("./command.ts")).completeCommand(typed, ...parts) : null;
+    },
+    async handler(args, ctx) {
+      const parts = running();
+      if (parts) await (await import("./command.ts")).runCommand(args, ctx, ...parts);
+    },
+  });
+}
+
+function reportProfiles(session: CallerSession): void {
+  const profiles = [...session.profiles().values()];
+  for (const profile of profiles) if (profile instanceof Refusal) session.warn(`A profile is off. ${profile.message}`);
+  const notes = profiles.flatMap(
+    (profile) => (profile instanceof Refusal ? undefined : ignoredKeysNote(profile)) ?? [],
+  );
+  if (notes.length > 0)
+    session.ctx.ui.notify(
+      notes.length > 2
+        ? `Pions ignores some keys of ${notes.length} profiles. /pions doctor names them.`
+        : notes.join("\n"),
+    );
+}

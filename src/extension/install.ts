@@ -1,0 +1,63 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
+import { usableProfiles } from "../config/profiles.ts";
+import type { OwnOperation } from "../config/resolve.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import { installLaunchAhead } from "./launch-ahead.ts";
+import { Telling, TOLD_ENTRY } from "./ledger.ts";
+import { CallerSession } from "./session.ts";
+import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
+import { register, type Workplace } from "./tools/define.ts";
+import { delegateTools } from "./tools/delegate.ts";
+import { operationTool, resultTool } from "./tools/inspect.ts";
+import { transcriptTool } from "./tools/transcript.ts";
+import { waitTool } from "./tools/wait.ts";
+import { installCards } from "./views/rows.ts";
+
+/** Gives a Pi the delegation tools. `own` is set when that Pi is itself a worker. */
+export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => Workplace | undefined {
+  let workplace: Workplace | undefined;
+  const current = (): Workplace | undefined => workplace;
+
+  for (const tool of delegateTools([])) register(pi, current, tool);
+  register(pi, current, resultTool);
+  register(pi, current, operationTool);
+  register(pi, current, cancelTool);
+  register(pi, current, waitTool);
+  register(pi, current, sendTool);
+  register(pi, current, transcriptTool);
+  register(pi, current, closeTool);
+  installLaunchAhead(pi, current);
+  installCards(pi);
+
+  pi.on("session_start", async (_event, ctx) => {
+    const session = new CallerSession(pi, ctx, own);
+    const profiles = usableProfiles(session.profiles());
+    if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
+    workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };
+    if (ctx.isProjectTrusted()) await session.resume().catch((error) => session.warn(error));
+  });
+
+  pi.on("tool_execution_end", ({ parentToolCallId, toolName, result }) => {
+    const details: unknown = result?.details;
+    const isOursAndNested = parentToolCallId !== undefined && toolName.startsWith("pions_");
+    if (isOursAndNested && v.is(Telling, details) && details.told.length > 0)
+      pi.appendEntry(TOLD_ENTRY, { told: details.told });
+  });
+
+  const poke = (): void => workplace?.session.courier.poke();
+  pi.on("agent_settled", () => {
+    workplace?.session.replied.clear();
+    poke();
+  });
+  pi.on("session_compact", poke);
+  pi.on("session_compact_failed", poke);
+  pi.on("session_tree", poke);
+
+  pi.on("session_shutdown", async () => {
+    const closing = workplace;
+    workplace = undefined;
+    await closing?.session.close(closing.dispatcher.abandon());
+  });
+  return current;
+}

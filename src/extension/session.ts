@@ -1,0 +1,228 @@
+import { EventEmitter } from "node:events";
+import { realpathSync } from "node:fs";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  getAgentDir,
+  parseFrontmatter,
+} from "@earendil-works/pi-coding-agent";
+import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.ts";
+import type { Caller, OwnOperation } from "../config/resolve.ts";
+import { DEFAULT_SETTINGS, loadSettings, type Settings } from "../config/settings.ts";
+import { currentEnvironment } from "../hosts/environment.ts";
+import { addUsage, tokensOf, type Usage } from "../operation/evidence.ts";
+import { asRefusal, Refusal } from "../operation/refusal.ts";
+import { adoptOwnerless } from "../owner/adoption.ts";
+import { snapshotOf } from "../owner/client.ts";
+import { Crew } from "../owner/crew.ts";
+import { ownedHere, type Snapshot } from "../owner/owned-here.ts";
+import { resultOf } from "../report/record.ts";
+import { type Folder, Store } from "../store/layout.ts";
+import { allStores, findFolder } from "../store/read.ts";
+import { findRepository } from "../store/repository.ts";
+import { foldersAskedBy } from "../store/summaries.ts";
+import { plain } from "../text/plain.ts";
+import { Courier, type Notice } from "./courier.ts";
+import { Ledger, USAGE_KIND, usageKey } from "./ledger.ts";
+import { endKey, newsKey, noticeOf } from "./news.ts";
+import { Tracker } from "./tracker.ts";
+
+/** How long an ending waits for others to share its notice, while there are others to wait for. */
+const GATHER_MS = 100;
+
+/** What Pions holds for one Pi session, from `session_start` to `session_shutdown`. */
+export class CallerSession {
+  readonly pi: ExtensionAPI;
+  readonly ctx: ExtensionContext;
+  readonly own: OwnOperation | undefined;
+  readonly id: string;
+  readonly cwd: string;
+  readonly repository: string;
+  readonly store: Store;
+  readonly ledger: Ledger;
+  readonly courier: Courier;
+  readonly tracker: Tracker;
+  readonly crew: Crew;
+  /** `spent` has what an operation cost, with its own children. */
+  readonly events = new EventEmitter<{ change: []; spent: [Usage] }>();
+  /** The ledger keys of replies in the current run, which are not all in the session yet. */
+  readonly replied = new Set<string>();
+  #lastGoodSettings = DEFAULT_SETTINGS;
+  #gathering: NodeJS.Timeout | undefined;
+  #closed = false;
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, own: OwnOperation | undefined) {
+    this.pi = pi;
+    this.ctx = ctx;
+    this.own = own;
+    this.id = ctx.sessionManager.getSessionId();
+    this.cwd = realpathSync(ctx.cwd);
+    this.repository = findRepository(this.cwd);
+    this.store = Store.of(this.repository);
+    this.ledger = new Ledger(ctx.sessionManager);
+    this.courier = new Courier(pi, ctx, this.ledger);
+    this.courier.add((told) => this.#nextNotice(told));
+    this.tracker = new Tracker({
+      change: (snapshot, previous) => this.#onChange(snapshot, previous),
+      drop: (refusal) => {
+        if (refusal.code !== "not_found") this.warn(refusal);
+        this.events.emit("change");
+      },
+    });
+    const elsewhere = (): number => this.tracker.unfinished.filter(({ folder }) => !ownedHere.has(folder.id)).length;
+    this.crew = new Crew(DEFAULT_SETTINGS.maxWorkers, elsewhere);
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** As of the last settings that could be read. */
+  get notify(): Settings["notify"] {
+    // A worker has no person to wake it.
+    return this.own ? "wake" : this.#lastGoodSettings.notify;
+  }
+
+  /** Who the log says did what this session's model asks for. */
+  get signature(): string {
+    return `Pi session ${this.id}`;
+  }
+
+  /** Picks up what this session asked for earlier, and finds an owner for whatever has none. */
+  async resume(): Promise<void> {
+    const folders = foldersAskedBy(this.store, this.id);
+    const told = folders.length > 0 ? this.ledger.read() : undefined;
+    await adoptOwnerless(this.store);
+    for (const folder of folders) if (!told?.has(endKey(folder.id))) this.tracker.track(folder);
+  }
+
+  /** Lets go of every operation, once the drafts that are being `discarded` are gone. */
+  async close(discarded: Promise<void>): Promise<void> {
+    this.#closed = true;
+    this.courier.hold();
+    clearTimeout(this.#gathering);
+    this.tracker.stop();
+    await this.crew.handOver(discarded);
+  }
+
+  requireTrust(): void {
+    if (this.ctx.isProjectTrusted()) return;
+    throw new Refusal(
+      "forbidden",
+      "Pions works only in a trusted project. Trust this one with /trust, or start Pi with --approve.",
+    );
+  }
+
+  /** Read anew each time, so that an edit applies to the next call. */
+  settings(): Settings {
+    this.#lastGoodSettings = loadSettings(getAgentDir(), this.ctx.isProjectTrusted() ? this.repository : undefined);
+    this.crew.maxWorkers = this.#lastGoodSettings.maxWorkers;
+    return this.#lastGoodSettings;
+  }
+
+  profiles(): Profiles {
+    return loadProfiles(
+      profileFolders(getAgentDir(), this.ctx.isProjectTrusted() ? this : undefined),
+      parseFrontmatter,
+    );
+  }
+
+  caller(): Caller {
+    const { cwd, repository, store, own, ctx } = this;
+    const model = { registry: ctx.modelRegistry, model: ctx.model, thinkingLevel: this.pi.getThinkingLevel() };
+    return { cwd, repository, store, own, agentFolder: getAgentDir(), environment: currentEnvironment(), ...model };
+  }
+
+  /** An operation of this repository. */
+  find(given: string): Folder {
+    try {
+      return findFolder([this.store], given);
+    } catch (error) {
+      if (asRefusal(error).code !== "not_found") throw error;
+      const { id } = findFolder(allStores(this.store.state), given);
+      throw new Refusal(
+        "forbidden",
+        `Operation ${id} belongs to another repository. Use Pi there, or the \`pions\` command.`,
+      );
+    }
+  }
+
+  /** The operation as it is on disk, with its worker's progress if this session is following it. */
+  snapshot(folder: Folder): Snapshot {
+    return { progress: this.tracker.get(folder.id)?.progress, ...snapshotOf(folder) };
+  }
+
+  /** Refuses what would have a worker wait on, steer or stop itself. */
+  checkNotAbove(folder: Folder): Folder {
+    if (folder.id !== this.own?.id && !this.own?.config.ancestors.includes(folder.id)) return folder;
+    throw new Refusal(
+      "forbidden",
+      `Operation ${folder.id} is this worker or one above it. To reach your caller, use ask_caller.`,
+    );
+  }
+
+  /** Unfinished operations, and ended ones that no reply or notice has told of. */
+  openWork(): Snapshot[] {
+    const open = this.tracker.open(this.ledger.read());
+    return open.filter(({ folder, operation }) => !operation.end || !this.replied.has(endKey(folder.id)));
+  }
+
+  warn(problem: unknown): void {
+    if (!this.#closed)
+      this.ctx.ui.notify(
+        plain(`Pions: ${typeof problem === "string" ? problem : asRefusal(problem).message}`),
+        "warning",
+      );
+  }
+
+  #onChange(snapshot: Snapshot, previous: Snapshot | undefined): void {
+    const { request, state, end } = snapshot.operation;
+    if (previous?.operation.state !== state) {
+      this.pi.events.emit("pions:operation", {
+        operationId: request.id,
+        name: request.name,
+        state,
+        reason: end?.cause?.reason,
+        result: resultOf(snapshot),
+      });
+    }
+    if (end) this.#onEnd(snapshot);
+    if (newsKey(snapshot)) this.#gather();
+    this.events.emit("change");
+  }
+
+  #onEnd({ operation: { request, evidence } }: Snapshot): void {
+    // It may have been taking a slot from another process. Admitting inside an owner's own step would nest its writes.
+    queueMicrotask(() => this.crew.admit());
+    const spent = addUsage(evidence.usage, evidence.childUsage);
+    if (tokensOf(spent) + spent.costUsd === 0 || this.ledger.read().has(usageKey(request.id))) return;
+    const { costUsd, ...counts } = spent;
+    const usage = {
+      ...counts,
+      totalTokens: tokensOf(spent),
+      cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: costUsd },
+    };
+    const { provider, id: model } = request.resolved.model;
+    this.pi.appendUsage({ kind: USAGE_KIND, provider, model, usage, note: request.id });
+    this.events.emit("spent", spent);
+  }
+
+  #gather(): void {
+    const release = (): void => {
+      clearTimeout(this.#gathering);
+      this.#gathering = undefined;
+      this.courier.poke();
+    };
+    if (this.tracker.unfinished.every(newsKey)) release();
+    else this.#gathering ??= setTimeout(release, GATHER_MS);
+  }
+
+  #nextNotice(told: ReadonlySet<string>): Notice | undefined {
+    const { notify } = this;
+    const due = this.tracker.open(told).filter((snapshot) => {
+      const key = newsKey(snapshot);
+      return key !== undefined && !told.has(key);
+    });
+    return notify === "off" || this.#gathering ? undefined : noticeOf(due, notify);
+  }
+}

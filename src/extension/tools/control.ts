@@ -1,0 +1,74 @@
+import * as v from "valibot";
+import { cancelOperation, recover, snapshotOf } from "../../owner/client.ts";
+import { closeThread, latestInThread } from "../../owner/threads.ts";
+import { glanceAt } from "../../report/record.ts";
+import { SENT_NOTES, sendToThread } from "../messaging.ts";
+import { endKey } from "../news.ts";
+import type { Tool } from "./define.ts";
+import { backgroundNote } from "./delegate.ts";
+import { flag, instructions } from "./fields.ts";
+import { statusReply } from "./reply.ts";
+
+const CancelInput = v.strictObject({ operationId: v.string() });
+
+export const cancelTool: Tool<typeof CancelInput> = {
+  name: "pions_cancel",
+  description: "Stop an operation and all that it started.",
+  input: CancelInput,
+  async run({ operationId }, { session }) {
+    const folder = session.checkNotAbove(session.find(operationId));
+    const hadEnded = snapshotOf(folder).operation.end !== undefined;
+    const snapshot = await cancelOperation(folder, session.signature);
+    const { state, end, acceptance } = snapshot.operation;
+    const notes = [hadEnded && "It had ended already.", acceptance && "pions_result gives its answer."];
+    const { blocks, details } = statusReply(snapshot, ...notes.filter((note) => typeof note === "string"));
+    const isError = state === "unknown" && !hadEnded;
+    // An answer that won the race is still news.
+    return {
+      blocks,
+      details: {
+        ...details,
+        error: isError ? end?.cause?.reason : undefined,
+        told: acceptance ? [] : [endKey(folder.id)],
+      },
+      isError,
+    };
+  },
+};
+
+const SendInput = v.strictObject({ operationId: v.string(), message: instructions("message") });
+
+export const sendTool: Tool<typeof SendInput> = {
+  name: "pions_send",
+  description: "Steer a running worker, answer its question, or give an ended one a follow-up in the background.",
+  input: SendInput,
+  async run({ operationId, message }, call) {
+    const { session, toolCallId } = call;
+    const sent = await sendToThread(call, session.find(operationId), {
+      text: message,
+      by: session.signature,
+      toolCallId,
+    });
+    const notes = [SENT_NOTES[sent.as], ...(sent.as === "follow_up" ? [backgroundNote(call)] : [])];
+    const { blocks, details } = statusReply(snapshotOf(sent.folder), ...notes);
+    return { blocks, details: { ...details, sent: sent.as } };
+  },
+};
+
+const CloseInput = v.strictObject({ operationId: v.string(), force: flag });
+
+export const closeTool: Tool<typeof CloseInput> = {
+  name: "pions_close",
+  description: "Retire an ended thread. Results stay. force: even with unfinished children.",
+  input: CloseInput,
+  async run({ operationId, force = false }, { session }) {
+    await recover(session.store);
+    const last = latestInThread(snapshotOf(session.find(operationId)));
+    session.checkNotAbove(last.folder);
+    const closed = await closeThread(last, session.signature, force);
+    return {
+      blocks: [`The thread of operation ${closed.folder.id} is closed.`],
+      details: { ...glanceAt(closed), closed: true },
+    };
+  },
+};

@@ -1,0 +1,78 @@
+import * as v from "valibot";
+import type { Profile } from "../../config/profile.ts";
+import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
+import { asRefusal, Refusal } from "../../operation/refusal.ts";
+import { cancelOperation, follow, snapshotOf } from "../../owner/client.ts";
+import type { Snapshot } from "../../owner/owned-here.ts";
+import type { Folder } from "../../store/layout.ts";
+import { oneLine } from "../../text/plain.ts";
+import type { Call, Tool } from "./define.ts";
+import { instructions, text } from "./fields.ts";
+import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts";
+
+const Input = v.strictObject({
+  // First, so that a model writes it before the task and the right worker is launched ahead.
+  profile: text,
+  name: v.optional(v.pipe(v.string(), v.maxLength(MAX_NAME_CHARS))),
+  task: instructions("task"),
+  requirements: v.optional(
+    v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
+  ),
+});
+
+async function start({ profile, requirements, ...order }: v.InferOutput<typeof Input>, call: Call): Promise<Folder> {
+  if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
+  const { toolCallId } = call;
+  const distinct = [...new Set(requirements?.filter((requirement) => requirement.trim()))];
+  const folder = await call.dispatcher.submit({ profile }, { ...order, toolCallId, requirements: distinct });
+  if (!folder) throw new Error("A new thread has no rival");
+  return folder;
+}
+
+async function awaitOutcome(folder: Folder, { signal, update }: Call): Promise<Reply> {
+  const isEnough = (snapshot: Snapshot): boolean => {
+    if (!snapshot.operation.toward) update(progressReply(snapshot));
+    return snapshot.operation.block?.cause === "question";
+  };
+  try {
+    const snapshot = await follow(folder, isEnough, signal);
+    return outcomeReply(
+      signal?.aborted ? await cancelOperation(folder, "its caller, who interrupted the call") : snapshot,
+    );
+  } catch (error) {
+    const { code, message } = asRefusal(error);
+    const text = `${message}\nOperation ${folder.id} may still be running. Check it with pions_operation before you ask again.`;
+    return { blocks: [text], details: { operationId: folder.id, state: "unknown", error: code }, isError: true };
+  }
+}
+
+export function delegateTools(profiles: readonly Profile[]): Tool<typeof Input>[] {
+  const undeclared = profiles.length > 0 ? [] : ["profile"];
+  const named = profiles.map(
+    ({ name, description }) => `\n${oneLine(name, 60)}${description ? `: ${oneLine(description, 120)}` : ""}`,
+  );
+  const catalogue = named.length > 0 ? ` Optional profiles:${named.join("")}` : "";
+  return [
+    {
+      name: "pions_delegate",
+      description: `Have a separate Pi worker do a task and return its answer. It sees only the task, so make that complete. It reports on each of the requirements. Calls in one message run in parallel.${catalogue}`,
+      input: Input,
+      undeclared,
+      run: async (input, call) => awaitOutcome(await start(input, call), call),
+    },
+    {
+      name: "pions_background",
+      description: "Like pions_delegate, but returns an id at once. You are told when it ends; do not poll.",
+      input: Input,
+      undeclared,
+      run: async (input, call) => statusReply(snapshotOf(await start(input, call)), backgroundNote(call)),
+    },
+  ];
+}
+
+export function backgroundNote({ session }: Call): string {
+  const isTold = session.notify === "wake" && session.ctx.hasUI;
+  return isTold
+    ? "You will be told when it ends. To wait for it, call pions_wait."
+    : "Call pions_wait to get its answer.";
+}

@@ -1,0 +1,87 @@
+import * as v from "valibot";
+import { asRefusal } from "../../operation/refusal.ts";
+import { recover, snapshotOf } from "../../owner/client.ts";
+import type { Snapshot } from "../../owner/owned-here.ts";
+import { childrenNote, glanceAt, recordOf } from "../../report/record.ts";
+import { listThreads, pageOf } from "../../report/threads.ts";
+import { plainJson } from "../../text/plain.ts";
+import type { CallerSession } from "../session.ts";
+import type { Tool } from "./define.ts";
+import { flag, text } from "./fields.ts";
+import { answerReply, type Details, progressLine, type Reply, statusReply } from "./reply.ts";
+
+const ResultInput = v.strictObject({ operationId: v.string(), cursor: text });
+
+export const resultTool: Tool<typeof ResultInput> = {
+  name: "pions_result",
+  description: "Read an operation's verified answer, a chunk at a time.",
+  annotations: { readOnlyHint: true },
+  input: ResultInput,
+  async run({ operationId, cursor }, { session }) {
+    if (!cursor) await recover(session.store);
+    const snapshot = snapshotOf(session.find(operationId));
+    try {
+      return answerReply(snapshot, cursor);
+    } catch (error) {
+      const { code, message } = asRefusal(error);
+      return {
+        blocks: [message],
+        details: { ...glanceAt(snapshot), error: code },
+        structured: { message },
+        isError: true,
+      };
+    }
+  },
+};
+
+const OperationInput = v.strictObject({ operationId: text, all: flag, cursor: text });
+
+export const operationTool: Tool<typeof OperationInput> = {
+  name: "pions_operation",
+  description: "Get an operation's record or, with no id, list this session's open threads (all: the repository's).",
+  annotations: { readOnlyHint: true },
+  input: OperationInput,
+  async run({ operationId, all, cursor }, { session }) {
+    await recover(session.store);
+    return operationId ? recordReply(session.snapshot(session.find(operationId))) : listReply(session, all, cursor);
+  },
+};
+
+function recordReply(snapshot: Snapshot): Reply {
+  const record = recordOf(snapshot);
+  // The model has no use for these, and they would be most of the text.
+  const resolved = { ...record.configuration.resolved, guards: undefined, systemPrompt: undefined };
+  const brief = { ...record, configuration: { ...record.configuration, resolved } };
+  return { blocks: [plainJson(brief)], details: { ...statusReply(snapshot).details, record: brief } };
+}
+
+function listReply(session: CallerSession, all: boolean | undefined, cursor: string | undefined): Reply {
+  const { summaries, unreadable } = listThreads(session.store, all ? undefined : session.id);
+  const { page, leftOut, nextCursor } = pageOf(summaries, cursor);
+  const damaged = (operationId: string, problem: string): [string, Details] => [
+    problem,
+    { operationId, error: "corrupt" },
+  ];
+  const rows = page.map(({ operationId }): [string, Details] => {
+    try {
+      const snapshot = session.snapshot(session.store.folder(operationId));
+      const { closed, request } = snapshot.operation;
+      const [glance, children] = [glanceAt(snapshot), childrenNote(snapshot)];
+      const notes = [closed && "closed", request.follows && `follows ${request.follows}`, children].filter(Boolean);
+      return [[progressLine(glance), ...notes].join(" · "), { ...glance, closed, follows: request.follows, children }];
+    } catch (error) {
+      return damaged(operationId, asRefusal(error).message);
+    }
+  });
+  if (!cursor)
+    rows.push(...unreadable.slice(0, page.length + 5).map(({ operationId, problem }) => damaged(operationId, problem)));
+  const lines =
+    rows.length > 0
+      ? rows.map(([line]) => line)
+      : [all ? "There are no operations." : "This session has no open threads."];
+  if (nextCursor) lines.push(`${leftOut} more. Continue with cursor "${nextCursor}".`);
+  return {
+    blocks: [lines.join("\n")],
+    details: { operations: rows.map(([, details]) => details), leftOut, nextCursor },
+  };
+}

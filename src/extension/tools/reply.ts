@@ -1,0 +1,101 @@
+import { asRefusal } from "../../operation/refusal.ts";
+import type { Snapshot } from "../../owner/owned-here.ts";
+import { outcomeText } from "../../report/outcome.ts";
+import { endHash, figuresOf, type Glance, glanceAt, resultOf } from "../../report/record.ts";
+import { type Chunk, readChunk } from "../../store/results.ts";
+import { oneLine } from "../../text/plain.ts";
+import { endKey, newsKey } from "../news.ts";
+
+export interface Details extends Partial<Glance> {
+  readonly error?: string;
+  readonly operations?: readonly Details[];
+  /** The ledger keys of the news that this reply tells. */
+  readonly told?: readonly string[];
+  readonly [more: string]: unknown;
+}
+
+export interface Reply {
+  readonly blocks: readonly string[];
+  readonly details: Details;
+  /** What a script gets beyond the details. It is not kept in the session, which has it in the blocks. */
+  readonly structured?: object;
+  readonly isError?: boolean;
+}
+
+const string = { type: "string" };
+export const OUTPUT_SCHEMA = {
+  type: "object",
+  properties: {
+    operationId: string,
+    state: string,
+    text: string,
+    nextCursor: string,
+    error: string,
+    message: string,
+    result: { type: "object" },
+    operations: { type: "array", items: { type: "object" } },
+  },
+};
+
+/** Where the operation stands, without its answer. */
+export function statusReply(snapshot: Snapshot, ...notes: string[]): Reply {
+  const details = { ...glanceAt(snapshot), result: resultOf(snapshot), head: endHash(snapshot) };
+  return { blocks: [[outcomeText(snapshot), ...notes].join("\n")], details };
+}
+
+export function chunkNote(snapshot: Snapshot, { offset, byteLength, nextCursor }: Chunk): string[] {
+  if (offset === 0 && !nextCursor) return [];
+  const span = `Above are bytes ${offset} to ${offset + byteLength} of ${snapshot.operation.acceptance?.byteLength}.`;
+  return [nextCursor ? `${span} For more, call pions_result with cursor "${nextCursor}".` : `${span} That is the end.`];
+}
+
+/** A chunk of the answer alone in the first block, and what Pions says about it in the second. */
+export function answerReply(snapshot: Snapshot, cursor?: string): Reply {
+  const chunk = readChunk(snapshot, cursor);
+  const { blocks, details } = statusReply(snapshot, ...chunkNote(snapshot, chunk));
+  const { partial, verdicts } = snapshot.operation.acceptance ?? {};
+  return {
+    blocks: [chunk.text, ...blocks],
+    details: { ...details, nextCursor: chunk.nextCursor, partial: partial && true, told: [endKey(snapshot.folder.id)] },
+    structured: { text: chunk.text, claimedVerdicts: verdicts?.length ? verdicts : undefined },
+  };
+}
+
+/** How an operation ended, with its answer if it has one, or what it is blocked on. */
+export function outcomeReply(snapshot: Snapshot): Reply {
+  const { acceptance, end, block } = snapshot.operation;
+  let reply: Reply;
+  let cause = end?.cause;
+  try {
+    reply = acceptance ? answerReply(snapshot) : statusReply(snapshot);
+  } catch (error) {
+    const { code, message } = asRefusal(error);
+    reply = statusReply(snapshot, message);
+    cause = { reason: code, message };
+  }
+  const key = newsKey(snapshot);
+  return {
+    blocks: reply.blocks,
+    details: { ...reply.details, error: cause?.reason, told: key ? [key] : [] },
+    structured: {
+      ...reply.structured,
+      message: cause?.message,
+      question: block?.cause === "question" ? block.text : undefined,
+    },
+    isError: cause !== undefined,
+  };
+}
+
+export function progressLine(glance: Glance): string {
+  const activity = glance.activity ? [oneLine(glance.activity, 120)] : [];
+  return [
+    `${glance.operationId} ${JSON.stringify(glance.name)} ${glance.state}`,
+    ...figuresOf(glance),
+    ...activity,
+  ].join(" · ");
+}
+
+export function progressReply(snapshot: Snapshot): Reply {
+  const glance = glanceAt(snapshot);
+  return { blocks: [progressLine(glance)], details: { ...glance } };
+}

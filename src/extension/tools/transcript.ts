@@ -1,0 +1,80 @@
+import * as v from "valibot";
+import { Refusal } from "../../operation/refusal.ts";
+import { listThreads } from "../../report/threads.ts";
+import { type Found, hasSession, readAround, searchThreads, type Thread } from "../../report/transcript.ts";
+import { readOperation } from "../../store/read.ts";
+import { listStore } from "../../store/summaries.ts";
+import { oneLine, quote } from "../../text/plain.ts";
+import type { CallerSession } from "../session.ts";
+import type { Tool } from "./define.ts";
+import { flag, text, upTo } from "./fields.ts";
+import type { Reply } from "./reply.ts";
+
+const MAX_NEIGHBOURS = 10;
+
+const Input = v.strictObject({
+  operationId: text,
+  query: v.optional(v.pipe(v.string(), v.maxLength(1000))),
+  entryId: text,
+  before: upTo(MAX_NEIGHBOURS),
+  after: upTo(MAX_NEIGHBOURS),
+  all: flag,
+});
+
+export const transcriptTool: Tool<typeof Input> = {
+  name: "pions_transcript",
+  description:
+    "Search workers' sessions for literal text (query), or read around an entry (entryId). all: closed threads too.",
+  annotations: { readOnlyHint: true },
+  input: Input,
+  async run({ operationId, query, entryId, before = 1, after = 1, all }, { session, signal }) {
+    if ((query === undefined) === (entryId === undefined))
+      throw new Refusal("invalid_input", 'Give either "query" or "entryId".');
+    const chosen = pickThreads(session, operationId, all || entryId !== undefined);
+    const threads = chosen.filter((thread) => hasSession(session.store, thread));
+    if (operationId && threads.length === 0) {
+      return {
+        blocks: ["That operation has no session file: it was ephemeral, never began, or the file was removed."],
+        details: { entries: 0 },
+      };
+    }
+    if (query !== undefined) {
+      const { matches, total } = await searchThreads(session.store, threads, query, signal);
+      const more = total - matches.length;
+      return entriesReply(
+        matches,
+        total === 0
+          ? "No match."
+          : `${more > 0 ? `${more} older matches are not shown` : "These are all the matches"}.`,
+        more,
+      );
+    }
+    for (const thread of threads) {
+      const entries = await readAround(session.store, thread, entryId ?? "", before, after);
+      if (entries.length > 0) return entriesReply(entries, "In file order.", 0);
+    }
+    throw new Refusal("not_found", `There is no entry "${oneLine(entryId ?? "", 60)}". A search gives entry ids.`);
+  },
+};
+
+function pickThreads(session: CallerSession, operationId: string | undefined, all: boolean | undefined): Thread[] {
+  const wanted = operationId
+    ? [readOperation(session.find(operationId)).operation.request.thread]
+    : listThreads(session.store, undefined)
+        .summaries.filter(({ closed }) => all || !closed)
+        .map(({ thread }) => thread);
+  const threads = new Map<string, Thread>();
+  for (const summary of listStore(session.store).summaries) {
+    const newer = threads.get(summary.thread);
+    threads.set(summary.thread, newer ? [...newer, summary] : [summary]);
+  }
+  return wanted.map((id) => threads.get(id)).filter((thread) => thread !== undefined);
+}
+
+function entriesReply(entries: readonly Found[], note: string, more: number): Reply {
+  const shown = entries.map(
+    ({ operationId, name, entryId, role, time, text }) =>
+      `${operationId} ${JSON.stringify(name)} · entry ${oneLine(entryId, 60)} · ${oneLine(role, 30)} · ${oneLine(time, 30)}\n${quote(text)}`,
+  );
+  return { blocks: [[...shown, note].join("\n")], details: { entries: entries.length, more }, structured: { entries } };
+}

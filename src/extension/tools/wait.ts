@@ -1,0 +1,118 @@
+import { setMaxListeners } from "node:events";
+import * as v from "valibot";
+import { CHUNK_BYTES } from "../../operation/limits.ts";
+import { follow } from "../../owner/client.ts";
+import type { Snapshot } from "../../owner/owned-here.ts";
+import { glanceAt } from "../../report/record.ts";
+import type { Folder } from "../../store/layout.ts";
+import type { Call, Tool } from "./define.ts";
+import { upTo } from "./fields.ts";
+import { outcomeReply, progressLine, type Reply } from "./reply.ts";
+
+const DEFAULT_TIMEOUT_MS = 60_000;
+const MAX_TIMEOUT_MS = 300_000;
+const MAX_SHOWN = 20;
+
+const Input = v.strictObject({
+  operationIds: v.optional(v.pipe(v.array(v.string()), v.maxLength(1000))),
+  timeoutMs: upTo(MAX_TIMEOUT_MS),
+});
+
+const needsCaller = ({ operation }: Snapshot): boolean => operation.end !== undefined || operation.state === "blocked";
+
+export const waitTool: Tool<typeof Input> = {
+  name: "pions_wait",
+  description: "Wait until one of these operations (default: this session's) ends or is blocked. Returns the answers.",
+  annotations: { readOnlyHint: true },
+  input: Input,
+  async run({ operationIds = [], timeoutMs = DEFAULT_TIMEOUT_MS }, call) {
+    const { session } = call;
+    const given = operationIds.filter((id) => id.trim()).map((id) => session.checkNotAbove(session.find(id)));
+    const folders = given.length > 0 ? given : session.openWork().map(({ folder }) => folder);
+    if (folders.length === 0)
+      return { blocks: ["There is nothing to wait for."], details: { outcome: "nothing_to_wait_for", operations: [] } };
+
+    const snapshots = await watch([...new Map(folders.map((folder) => [folder.id, folder])).values()], timeoutMs, call);
+    if (call.signal?.aborted)
+      return stillGoing("interrupted", "The wait was interrupted. The work goes on.", snapshots);
+    if (!snapshots.some(needsCaller))
+      return stillGoing("timed_out", `Nothing ended in ${timeoutMs} ms. The work goes on.`, snapshots);
+    return settled(snapshots);
+  },
+};
+
+async function watch(folders: readonly Folder[], timeoutMs: number, { signal, update }: Call): Promise<Snapshot[]> {
+  const latest = new Map<string, Snapshot>();
+  const over = new AbortController();
+  const stop = (): void => over.abort();
+  setMaxListeners(folders.length + 1, over.signal);
+  const timer = setTimeout(stop, timeoutMs);
+  signal?.addEventListener("abort", stop);
+  const see = (snapshot: Snapshot): boolean => {
+    latest.set(snapshot.folder.id, snapshot);
+    if (needsCaller(snapshot) || signal?.aborted) return true;
+    if (latest.size === folders.length) update(stillGoing("waiting", "Waiting.", [...latest.values()]));
+    return false;
+  };
+  try {
+    return await Promise.all(folders.map((folder) => follow(folder, see, over.signal).finally(stop)));
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", stop);
+  }
+}
+
+function stillGoing(outcome: string, heading: string, snapshots: readonly Snapshot[]): Reply {
+  const operations = snapshots.slice(0, MAX_SHOWN).map(glanceAt);
+  const lines = operations.flatMap((glance) => [
+    progressLine(glance),
+    ...(glance.messages ?? []).map((message) => `> ${message}`),
+  ]);
+  const leftOut = snapshots.length - operations.length;
+  if (leftOut > 0) lines.push(`And ${leftOut} more.`);
+  return {
+    blocks: [[heading, ...lines].join("\n")],
+    details: { outcome, operations: operations.map((glance) => ({ ...glance })), leftOut },
+  };
+}
+
+/** As many answers as one call may put in the context. The others stay untold, for the next wait or a notice. */
+function settled(snapshots: readonly Snapshot[]): Reply {
+  const due = snapshots
+    .filter(needsCaller)
+    .sort((a, b) => Number(b.operation.acceptance !== undefined) - Number(a.operation.acceptance !== undefined));
+  const replies: Reply[] = [];
+  const deferred: string[] = [];
+  let roomBytes = CHUNK_BYTES;
+  for (const snapshot of due) {
+    const { acceptance, end } = snapshot.operation;
+    const bytes = Math.min(CHUNK_BYTES, acceptance?.byteLength ?? end?.cause?.message.length ?? 0);
+    if (bytes > roomBytes || replies.length === MAX_SHOWN) deferred.push(snapshot.folder.id);
+    else {
+      replies.push(outcomeReply(snapshot));
+      roomBytes -= bytes;
+    }
+  }
+  const unfinished = snapshots.length - due.length;
+  const notes = [
+    deferred.length > 0 && `Also ended, with no room here (use pions_result or wait again): ${deferred.join(", ")}.`,
+    unfinished > 0 && `${unfinished} more still unfinished.`,
+  ].filter((note) => note !== false);
+  const [first] = replies;
+  const operations = replies.map(({ details: { told: _, ...details } }) => details);
+  return {
+    blocks: [...replies.flatMap(({ blocks }) => blocks), ...(notes.length > 0 ? [notes.join("\n")] : [])],
+    details: {
+      ...operations[0],
+      outcome: "settled",
+      operations,
+      unfinished,
+      deferred,
+      told: replies.flatMap(({ details }) => details.told ?? []),
+    },
+    structured: {
+      ...first?.structured,
+      operations: replies.map(({ structured }, index) => ({ ...operations[index], ...structured })),
+    },
+  };
+}

@@ -1,0 +1,45 @@
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { watchItems } from "../../watch/views.ts";
+import type { Watches } from "../../watch/watches.ts";
+import type { Workplace } from "../tools/define.ts";
+import { operationItems } from "./operation-items.ts";
+import { Panel } from "./panel.ts";
+
+/** For clocks, and for operations that other sessions follow. */
+const TICK_MS = 1000;
+const COALESCE_MS = 100;
+
+/** Resolves when the panel is closed. Notices wait until then, so that no turn begins behind it. */
+export async function openPanel(ctx: ExtensionContext, workplace: Workplace, watches: Watches): Promise<void> {
+  const { session } = workplace;
+  const release = session.courier.hold();
+  let panel: Panel | undefined;
+  let pending: NodeJS.Timeout | undefined;
+  const refreshSoon = (): void => {
+    pending ??= setTimeout(() => {
+      pending = undefined;
+      panel?.refresh();
+    }, COALESCE_MS).unref();
+  };
+  const ticker = setInterval(refreshSoon, TICK_MS).unref();
+  session.events.on("change", refreshSoon);
+  try {
+    await ctx.ui.custom<void>((tui, theme, keys, close) => {
+      panel = new Panel({
+        theme,
+        keys,
+        close,
+        items: (everything) =>
+          session.closed ? [] : [...watchItems(watches), ...operationItems(workplace, everything)],
+        terminalRows: () => tui.terminal.rows,
+        redraw: () => tui.requestRender(),
+      });
+      return panel;
+    });
+  } finally {
+    clearInterval(ticker);
+    clearTimeout(pending);
+    session.events.off("change", refreshSoon);
+    release();
+  }
+}

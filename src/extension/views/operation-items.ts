@@ -1,0 +1,121 @@
+import type { Theme } from "@earendil-works/pi-coding-agent";
+import { focusPane } from "../../hosts/herdr/pane.ts";
+import { shortId } from "../../operation/limits.ts";
+import { asRefusal } from "../../operation/refusal.ts";
+import { cancelOperation } from "../../owner/client.ts";
+import type { Snapshot } from "../../owner/owned-here.ts";
+import { closeThread } from "../../owner/threads.ts";
+import { listLine } from "../../report/list.ts";
+import { glanceAt } from "../../report/record.ts";
+import { latestEntries } from "../../report/session-entries.ts";
+import { type Section, sectionLines, sectionsOf } from "../../report/show.ts";
+import { listIds } from "../../store/read.ts";
+import { readChunk } from "../../store/results.ts";
+import { type Listing, listStore, type Summary } from "../../store/summaries.ts";
+import { oneLine, plain } from "../../text/plain.ts";
+import { SENT_NOTES, sendToThread } from "../messaging.ts";
+import type { CallerSession } from "../session.ts";
+import type { Workplace } from "../tools/define.ts";
+import { paintState } from "./lines.ts";
+import type { PanelAction, PanelItem } from "./panel.ts";
+
+const LATEST_MESSAGES = 5;
+
+export function personIn(session: CallerSession): string {
+  return `a person in ${session.signature}`;
+}
+
+/** This session's operations, or the repository's, with live figures for those that the session follows. */
+export function listOperations(session: CallerSession, everything: boolean): Listing {
+  const { summaries, unreadable } = listStore(session.store);
+  const asked = new Set(listIds(session.store.askedBy(session.id)));
+  const isShown = ({ operationId }: { operationId: string }): boolean => everything || asked.has(operationId);
+  const live = (summary: Summary): Summary => {
+    const snapshot = summary.endedAt === undefined && session.tracker.get(summary.operationId);
+    return snapshot ? { ...summary, ...glanceAt(snapshot) } : summary;
+  };
+  return { summaries: summaries.filter(isShown).map(live), unreadable: unreadable.filter(isShown) };
+}
+
+function liveSections(snapshot: Snapshot): Section[] {
+  const { folder, operation, progress } = snapshot;
+  const entries = latestEntries(folder.store.session(operation.request.thread), LATEST_MESSAGES);
+  const messages =
+    entries.length > 0 ? entries.map(({ role, text }) => `${role}: ${text}`) : (progress?.messages ?? []);
+  const sections = [{ title: "Latest messages", lines: messages.map((message) => oneLine(message, 300)) }];
+  if (!operation.acceptance) return sections;
+  try {
+    const { text, nextCursor } = readChunk(snapshot);
+    const rest = nextCursor ? [`… \`pions result ${shortId(folder.id)}\` gives all of it.`] : [];
+    return [...sections, { title: "Result", lines: [...plain(text).split("\n"), ...rest] }];
+  } catch (error) {
+    return [...sections, { title: "Result", lines: [asRefusal(error).message] }];
+  }
+}
+
+function actionsOf(workplace: Workplace, { operationId, endedAt, closed }: Summary): PanelAction[] {
+  const { session } = workplace;
+  const folder = session.store.folder(operationId);
+  const by = personIn(session);
+  const jump: PanelAction = {
+    key: "w",
+    label: "workspace",
+    async run() {
+      const { worker, end } = session.snapshot(folder).operation;
+      if (await focusPane(worker?.placement)) return "";
+      return end
+        ? "It has no workspace any more."
+        : `It has no Herdr workspace. Run \`pions attach ${shortId(operationId)}\` in a terminal.`;
+    },
+  };
+  const send: PanelAction = {
+    key: "s",
+    label: endedAt === undefined ? "steer" : "follow up",
+    needs: "text",
+    run: async (text) => SENT_NOTES[(await sendToThread(workplace, folder, { text, by, toolCallId: "/pions" })).as],
+  };
+  const cancel: PanelAction = {
+    key: "x",
+    label: "cancel",
+    needs: "twice",
+    run: async () => `It is ${(await cancelOperation(folder, by)).operation.state}.`,
+  };
+  const close: PanelAction = {
+    key: "c",
+    label: "close thread",
+    needs: "twice",
+    run: async () => `Closed ${shortId((await closeThread(session.snapshot(folder), by, false)).folder.id)}.`,
+  };
+  return closed ? [] : [jump, send, endedAt === undefined ? cancel : close];
+}
+
+export function operationItems(workplace: Workplace, everything: boolean): PanelItem[] {
+  const { session } = workplace;
+  const { summaries, unreadable } = listOperations(session, everything);
+  const items = summaries.map((summary) => ({
+    id: summary.operationId,
+    get actions() {
+      return actionsOf(workplace, summary);
+    },
+    line(theme: Theme) {
+      const snapshot = summary.endedAt === undefined && session.tracker.get(summary.operationId);
+      const activity = snapshot && glanceAt(snapshot).activity;
+      return (
+        listLine(summary, (state, shown) => paintState(theme, state, shown)) +
+        (activity ? theme.fg("dim", `  ${oneLine(activity, 160)}`) : "")
+      );
+    },
+    details(theme: Theme) {
+      const snapshot = session.snapshot(session.store.folder(summary.operationId));
+      const sections = [...sectionsOf(snapshot), ...liveSections(snapshot)].filter(({ lines }) => lines.length > 0);
+      return sectionLines(sections, (title) => theme.fg("accent", title));
+    },
+  }));
+  const damaged = unreadable.map(({ operationId: id, problem }) => ({
+    id,
+    actions: [],
+    line: (theme: Theme) => `${oneLine(shortId(id), 8)}  ${theme.fg("error", "corrupt")}`,
+    details: () => [oneLine(problem, 600)],
+  }));
+  return [...items, ...damaged];
+}

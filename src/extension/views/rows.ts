@@ -1,0 +1,108 @@
+import { type ExtensionAPI, getMarkdownTheme, type Theme, type ToolRenderers } from "@earendil-works/pi-coding-agent";
+import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import * as v from "valibot";
+import { shortId } from "../../operation/limits.ts";
+import { figuresOf, Glance } from "../../report/record.ts";
+import { clip, oneLine, plain } from "../../text/plain.ts";
+import { NOTICE_TYPE } from "../news.ts";
+import { lines, paintState } from "./lines.ts";
+
+const MAX_EXPANDED_CHARS = 50_000;
+
+/** Arguments and details come from models and from old session files, so nothing about them is taken on trust. */
+const word = v.fallback(v.optional(v.string()), undefined);
+const Args = v.fallback(
+  v.object({ task: word, message: word, name: word, operationId: word, query: word, action: word }),
+  {},
+);
+const Several = v.object({ operations: v.array(v.unknown()) });
+
+function glancesIn(details: unknown): Glance[] {
+  return (v.is(Several, details) ? details.operations : [details]).filter((item) => v.is(Glance, item));
+}
+
+function heading(theme: Theme, action: string, name: string | undefined, ...rest: (string | undefined)[]): string {
+  const minor = rest.flatMap((part) => (part ? theme.fg("dim", oneLine(part, 80)) : []));
+  return [theme.fg("toolTitle", theme.bold(action)), ...(name ? [oneLine(name, 60)] : []), ...minor].join(" ");
+}
+
+function status(theme: Theme, glance: Glance): string {
+  const rest = [...figuresOf(glance), ...(glance.activity ? [oneLine(glance.activity, 200)] : [])];
+  return `${paintState(theme, glance.state)} ${theme.fg("muted", `· ${rest.join(" · ")}`)}`;
+}
+
+function markdown(text: string): Component {
+  return new Markdown(plain(clip(text, MAX_EXPANDED_CHARS)), 0, 0, getMarkdownTheme());
+}
+
+/** Collapsed, a row is two lines. The first needs the id and the model, which only the result has. */
+export function rowRenderers(toolName: string): ToolRenderers {
+  const action = toolName.replace("pions_", "");
+  return {
+    renderCall(given, theme, context) {
+      const { task, message, name, operationId, query, action: verb } = v.parse(Args, given);
+      const asked = task ?? message;
+      const body = context.expanded && asked ? markdown(asked) : undefined;
+      return lines((width) => {
+        const [glance, another] = glancesIn(context.state.details);
+        const subject = another || (toolName === "pions_operation" && !operationId) ? undefined : glance;
+        const id = subject?.operationId ?? operationId;
+        const title = heading(
+          theme,
+          verb ? `${action} ${oneLine(verb, 20)}` : action,
+          subject?.name ?? name ?? query ?? asked,
+          id && shortId(id),
+          subject?.model,
+        );
+        return [title, ...(body?.render(width) ?? [])];
+      });
+    },
+
+    renderResult({ content, details }, { expanded }, theme, context) {
+      context.state.details = details;
+      const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
+      const glances = glancesIn(details);
+      const [only] = glances.length === 1 ? glances : [];
+      const refused = context.isError && !only?.endedAt;
+      const [answer, ...notes] =
+        v.is(v.object({ result: v.object({}) }), details) && texts.length > 1 ? texts : [undefined, ...texts];
+      const body = expanded && answer ? markdown(answer) : undefined;
+      const summary = (): string => {
+        if (only && !refused) return status(theme, only);
+        if (glances.length < 2) return theme.fg(context.isError ? "error" : "muted", oneLine(texts[0] ?? "", 300));
+        const states = [...new Set(glances.map(({ state }) => state))];
+        return states
+          .map((state) => paintState(theme, state, `${glances.filter((item) => item.state === state).length} ${state}`))
+          .join(" · ");
+      };
+      if (!expanded) return lines(() => [summary()]);
+      const noted = plain(clip(notes.join("\n"), MAX_EXPANDED_CHARS));
+      return lines((width) => [
+        summary(),
+        ...(body?.render(width) ?? []),
+        ...wrapTextWithAnsi(noted, width).map((line) => theme.fg("dim", line)),
+      ]);
+    },
+  };
+}
+
+/** A notice: its `summary` lines, and when expanded the whole `text`. */
+export function card(theme: Theme, summary: () => readonly string[], text: string | undefined): Component {
+  const box = new Box(1, 1, (line) => theme.bg("customMessageBg", line));
+  box.addChild(lines((width) => [...summary(), ...(text ? ["", ...wrapTextWithAnsi(plain(text), width)] : [])]));
+  return lines((width) => box.render(width));
+}
+
+export function installCards(pi: ExtensionAPI): void {
+  pi.registerMessageRenderer(NOTICE_TYPE, ({ content, details }, { expanded }, theme) => {
+    const rows = (glance: Glance): string[] => [
+      heading(theme, "notice", glance.name, shortId(glance.operationId), glance.model),
+      status(theme, glance),
+    ];
+    return card(
+      theme,
+      () => glancesIn(details).flatMap(rows),
+      expanded && typeof content === "string" ? content : undefined,
+    );
+  });
+}

@@ -1,0 +1,93 @@
+import type { GuardSettings } from "../operation/guard-settings.ts";
+
+/** A finished tool call. `call` and `result` are hashes. */
+export interface Call {
+  readonly tool: string;
+  readonly call: string;
+  readonly result: string;
+  readonly failed: boolean;
+}
+
+export interface Strike {
+  readonly pattern: string;
+  /** 1 and 2 steer. 3 gives up. */
+  readonly number: number;
+}
+
+type Settings = GuardSettings["loops"];
+
+export const LAST_STRIKE = 3;
+const REMEMBERED_RESULTS = 1024;
+/** These tools have done something new when the call is new, whatever they answer. */
+const FILE_TOOLS = ["read", "write", "edit"];
+
+const same = (a: Call | undefined, b: Call | undefined): boolean => a?.call === b?.call && a?.result === b?.result;
+
+/** The pattern that the newest call completes, if any. The window holds only calls that brought nothing new. */
+export function findPattern(
+  window: readonly Call[],
+  { repeats, maxCycle, stagnantCalls, failures }: Settings,
+): string | undefined {
+  const newest = window.at(-1);
+  if (!newest) return undefined;
+  if (window.filter((call) => same(call, newest)).length >= repeats) {
+    return `the same ${newest.tool} call gave the same result ${repeats} times`;
+  }
+  for (let length = 2; length <= maxCycle && 2 * length <= window.length; length++) {
+    if (!same(newest, window.at(-1 - length))) continue;
+    const cycle = window.slice(-length);
+    const isRepeated = cycle.every((call, index) => same(call, window.at(index - 2 * length)));
+    if (isRepeated && cycle.some((call) => !same(call, newest)))
+      return `a cycle of ${length} calls ran twice with the same results`;
+  }
+  const ofTool = window.filter(({ tool }) => tool === newest.tool).slice(-failures);
+  if (ofTool.length === failures && ofTool.every(({ failed }) => failed))
+    return `${newest.tool} failed ${failures} times running`;
+  const recent = window.slice(-stagnantCalls);
+  if (recent.length === stagnantCalls && new Set(recent.map(({ result }) => result)).size <= stagnantCalls / 2) {
+    return `${stagnantCalls} calls changed no file, and most of their results were repeats`;
+  }
+  return undefined;
+}
+
+/** Follows the calls of one session in bounded memory. It has no clock of its own. */
+export class LoopDetector {
+  readonly #settings: Settings;
+  /** Outlasts the window, so that clearing the window does not make an old result new. */
+  readonly #seen = new Set<string>();
+  #window: Call[] = [];
+  #strikes = 0;
+  #quietUntilMs = 0;
+
+  constructor(settings: Settings) {
+    this.#settings = settings;
+  }
+
+  /** Ends the episode. */
+  reset(): void {
+    this.#window = [];
+    this.#strikes = 0;
+    this.#quietUntilMs = 0;
+  }
+
+  observe(call: Call, nowMs: number): Strike | undefined {
+    if (this.#isNews(call)) this.reset();
+    this.#window.push(call);
+    if (this.#window.length > this.#settings.window) this.#window.shift();
+    const pattern = nowMs < this.#quietUntilMs ? undefined : findPattern(this.#window, this.#settings);
+    if (!pattern) return undefined;
+    this.#window = [];
+    this.#quietUntilMs = nowMs + this.#settings.cooldownSeconds * 1000;
+    return { pattern, number: ++this.#strikes };
+  }
+
+  #isNews({ tool, call, result, failed }: Call): boolean {
+    if (failed) return false;
+    const key = FILE_TOOLS.includes(tool) ? call + result : result;
+    const isKnown = this.#seen.delete(key);
+    this.#seen.add(key);
+    const [oldest] = this.#seen;
+    if (oldest && this.#seen.size > REMEMBERED_RESULTS) this.#seen.delete(oldest);
+    return !isKnown;
+  }
+}

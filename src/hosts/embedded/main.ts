@@ -1,0 +1,48 @@
+// The embedded host's launcher: holds the worker's pty for as long as the worker lives, and serves `pions attach`.
+import { spawn } from "node-pty";
+import { identityOf, ownIdentity } from "../../process/identity.ts";
+import { socketPath } from "../../protocol/socket-path.ts";
+import { unlessMissing, writePrivate } from "../../store/files.ts";
+import { Folder } from "../../store/layout.ts";
+import { unpack } from "../environment.ts";
+import { place, readLaunch, writeExitStatus } from "../launch-files.ts";
+import { DEFAULT_SIZE, Screen } from "./screen.ts";
+
+const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
+/** Pi ends each query about its terminal with this one, and waits 100 ms for a terminal that stays silent. */
+const ATTRIBUTES_QUERY = "\x1b[c";
+const ATTRIBUTES_REPLY = "\x1b[?62;22c";
+
+const folder = Folder.at(process.argv[2] ?? "");
+const { program, args, config } = readLaunch(folder);
+const env = unpack(TERMINAL, { id: folder.id, folder: folder.path, cwd: config.cwd });
+const pty = spawn(program, args, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd: config.cwd, env });
+const socket = socketPath(folder, "t");
+const screen = new Screen();
+
+const terminal = { host: "embedded", socket } as const;
+if (!place(folder, { launcher: ownIdentity(), worker: identityOf(pty.pid), terminal })) pty.kill("SIGKILL");
+
+const viewers = import("./viewers.ts").then(({ serveViewers }) => serveViewers(folder, socket, pty, screen));
+
+pty.onData((output) => {
+  screen.write(output);
+  const queries = output.split(ATTRIBUTES_QUERY).length - 1;
+  if (queries > 0) pty.write(ATTRIBUTES_REPLY.repeat(queries));
+});
+
+// Closing the pty hangs up on the worker, and a launcher that has gone cannot record how that ended.
+for (const name of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(name, () => pty.kill("SIGHUP"));
+
+pty.onExit(async ({ exitCode, signal }) => {
+  const output = await screen.snapshot();
+  // A discarded draft has no folder any more.
+  unlessMissing(() => {
+    writePrivate(folder.file("output"), output);
+    writeExitStatus(folder, signal ? 128 + signal : exitCode);
+  });
+  (await viewers).close();
+  const { adoptOwnerless } = await import("../../owner/adoption.ts");
+  await adoptOwnerless(folder.store);
+  process.exit(0);
+});

@@ -1,0 +1,41 @@
+import { readFileSync } from "node:fs";
+import * as v from "valibot";
+import { ResolvedConfig } from "../operation/configuration.ts";
+import { Placement } from "../operation/evidence.ts";
+import { createOnce, parseAs, readIfPresent, writePrivate } from "../store/files.ts";
+import type { Folder } from "../store/layout.ts";
+
+/** What the owner leaves for the launcher and the worker. It holds no task and no secret. */
+const Launch = v.object({ program: v.string(), args: v.array(v.string()), config: ResolvedConfig });
+export type Launch = v.InferOutput<typeof Launch>;
+
+export function writeLaunch(folder: Folder, launch: Launch): void {
+  writePrivate(folder.file("launch.json"), JSON.stringify(launch));
+}
+
+export function readLaunch(folder: Folder): Launch {
+  return v.parse(Launch, JSON.parse(readFileSync(folder.file("launch.json"), "utf8")));
+}
+
+/** A launcher that gets false must not let Pi run: the owner has given up on it. */
+export function place(folder: Folder, placement: Placement): boolean {
+  return createOnce(folder.file("placement.json"), JSON.stringify(placement));
+}
+
+export function readPlacement(folder: Folder): Placement | undefined {
+  return parseAs(Placement, readIfPresent(folder.file("placement.json")));
+}
+
+/** Where the worker is. If it is nowhere yet, it never will be: this takes the file that a launcher must create. */
+export function settlePlacement(folder: Folder): Placement | undefined {
+  return createOnce(folder.file("placement.json"), "null") ? undefined : readPlacement(folder);
+}
+
+export function writeExitStatus(folder: Folder, status: number): void {
+  writePrivate(folder.file("exit"), `${status}\n`);
+}
+
+export function readExitStatus(folder: Folder): number | undefined {
+  const status = /^(\d+)\n$/.exec(readIfPresent(folder.file("exit"))?.toString() ?? "")?.[1];
+  return status === undefined ? undefined : Number(status);
+}

@@ -1,0 +1,119 @@
+import { conclude, type Stopped } from "./conclude.ts";
+import { findMismatch } from "./configuration.ts";
+import type { Accepted, Cause, OperationEvent, Outgoing, Report, WorkerIntroduction, Workspace } from "./events.ts";
+import type { Evidence, ProcessIdentity } from "./evidence.ts";
+import { apply, isLive, type Operation } from "./state.ts";
+
+/** Something that happened to an operation. */
+export type Input =
+  | { readonly type: "admit" }
+  | { readonly type: "hello"; readonly worker: WorkerIntroduction }
+  | { readonly type: "report"; readonly report: Report }
+  | { readonly type: "result"; readonly offer: Accepted }
+  | { readonly type: "send"; readonly message: Outgoing }
+  | { readonly type: "cancel"; readonly by: string }
+  | { readonly type: "fail"; readonly cause: Cause; readonly evidence?: Evidence }
+  /** The worker is not connected, and no longer provably alive. */
+  | { readonly type: "lost" }
+  /** No launcher has turned up, or none can be started. */
+  | { readonly type: "unlaunched"; readonly problem?: string }
+  | { readonly type: "deadline"; readonly of: "start" | "limit" }
+  | ({ readonly type: "stopped" } & Stopped)
+  | { readonly type: "cleaned"; readonly workspace: Workspace }
+  | { readonly type: "adopt"; readonly owner: ProcessIdentity; readonly hasEnvironment: boolean };
+
+/** Every effect may be asked for again, and must then do no more than it did. */
+export type Effect =
+  | "launch"
+  /** Wait for a worker that an earlier owner launched. */
+  | "expect"
+  /** Tell the worker to begin, and hand it the messages that it has not taken. */
+  | "instruct"
+  /** Tell the worker to exit. After an acceptance, this is its acknowledgement. */
+  | "dismiss"
+  | "stop"
+  | "clean"
+  | "release";
+
+/** What the owner does next. `record` is on disk before any effect runs. */
+export interface Decision {
+  readonly record: readonly OperationEvent[];
+  readonly effects: readonly Effect[];
+}
+
+const NOTHING: Decision = { record: [], effects: [] };
+const STOP: readonly Effect[] = ["dismiss", "stop"];
+
+export const START_TIMEOUT_MS = 60_000;
+const DEADLINE_CAUSES = {
+  start: { reason: "start_timeout", message: `The worker had not begun after ${START_TIMEOUT_MS / 1000} s.` },
+  limit: { reason: "limit", message: "The worker ran past its time limit and did not respond." },
+};
+const ENVIRONMENT_LOST = {
+  reason: "environment_lost",
+  message:
+    "The Pi that queued this operation died, and its environment with it. The task never began; ask for it again.",
+};
+
+export function decide(operation: Operation, input: Input): Decision {
+  const attempt = (event: OperationEvent, ...effects: Effect[]): Decision =>
+    apply(operation, event) ? { record: [event], effects } : NOTHING;
+
+  switch (input.type) {
+    case "admit":
+      return attempt({ type: "admitted" }, "launch");
+    case "hello":
+      return onHello(operation, input.worker);
+    case "report":
+      return attempt(input.report);
+    case "result":
+      // A worker that reconnects offers its result again; the first acceptance, or an earlier cancel, stands.
+      return isLive(operation) ? attempt(input.offer, ...STOP) : { record: [], effects: ["dismiss"] };
+    case "send": {
+      const answersQuestion = operation.block?.cause === "question";
+      const event = { type: "sent", ...input.message, answersQuestion } as const;
+      return operation.worker ? attempt(event, "instruct") : attempt(event);
+    }
+    case "cancel": {
+      const cause = { reason: "cancelled", message: `Cancelled by ${input.by}.` };
+      return attempt({ type: "stopping", toward: "cancelled", cause }, ...STOP);
+    }
+    case "fail":
+      return attempt({ type: "stopping", toward: "failed", cause: input.cause, evidence: input.evidence }, ...STOP);
+    case "lost":
+      return operation.end ? NOTHING : { record: [], effects: ["stop"] };
+    case "unlaunched": {
+      if (operation.worker) return decide(operation, { type: "lost" });
+      const message = `The worker could not be launched: ${input.problem ?? "its launcher never came up"}. Run \`pions doctor\`.`;
+      return decide(operation, { type: "fail", cause: { reason: "launch_failed", message } });
+    }
+    case "deadline":
+      if (input.of === "start" && operation.started) return NOTHING;
+      return decide(operation, { type: "fail", cause: DEADLINE_CAUSES[input.of] });
+    case "stopped":
+      return attempt(conclude(operation, input), "clean");
+    case "cleaned":
+      return attempt({ type: "cleaned", workspace: input.workspace }, "release");
+    case "adopt":
+      return onAdopt(operation, input.owner, input.hasEnvironment);
+  }
+}
+
+function onHello(operation: Operation, worker: WorkerIntroduction): Decision {
+  if (!isLive(operation)) return { record: [], effects: ["dismiss"] };
+  if (operation.state === "queued") return NOTHING;
+  if (operation.worker) return { record: [], effects: ["instruct"] };
+  const message = findMismatch(operation.request.resolved, worker.observed);
+  if (message) return decide(operation, { type: "fail", cause: { reason: "invalid_config", message } });
+  return { record: [{ type: "identified", ...worker }], effects: ["instruct"] };
+}
+
+function onAdopt(operation: Operation, owner: ProcessIdentity, hasEnvironment: boolean): Decision {
+  if (operation.workspace) return { record: [], effects: ["release"] };
+  if (operation.end) return { record: [], effects: ["clean"] };
+  const adopted = { type: "adopted", owner } as const;
+  if (operation.state === "stopping") return { record: [adopted], effects: STOP };
+  if (operation.state !== "queued") return { record: [adopted], effects: ["expect"] };
+  if (hasEnvironment) return { record: [adopted], effects: [] };
+  return { record: [adopted, { type: "stopping", toward: "failed", cause: ENVIRONMENT_LOST }], effects: STOP };
+}

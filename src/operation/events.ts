@@ -1,0 +1,99 @@
+import * as v from "valibot";
+import { ObservedConfig, RequestedConfig, ResolvedConfig } from "./configuration.ts";
+import { Digest, Evidence, Placement, ProcessIdentity, StopEvidence, Verdict, WorktreeChanges } from "./evidence.ts";
+
+const event = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
+  v.object({ type: v.literal(type), ...entries });
+
+/** Why an operation does not complete: a word for programs and a sentence for people. */
+export const Cause = v.object({ reason: v.string(), message: v.string() });
+export type Cause = v.InferOutput<typeof Cause>;
+
+const Requested = event("requested", {
+  id: v.string(),
+  /** The id of the first operation in this Pi session. */
+  thread: v.string(),
+  follows: v.optional(v.string()),
+  name: v.optional(v.string()),
+  caller: v.object({ repository: v.string(), sessionId: v.string(), toolCallId: v.string() }),
+  task: Digest,
+  requirements: v.array(v.string()),
+  requested: RequestedConfig,
+  resolved: ResolvedConfig,
+  queued: v.boolean(),
+});
+export type Requested = v.InferOutput<typeof Requested>;
+
+export const WorkerIntroduction = v.object({
+  placement: Placement,
+  session: v.object({ id: v.string(), file: v.optional(v.string()) }),
+  observed: ObservedConfig,
+});
+export type WorkerIntroduction = v.InferOutput<typeof WorkerIntroduction>;
+
+export const Block = v.object({ cause: v.picklist(["question", "dialog", "paused"]), text: v.string() });
+export type Block = v.InferOutput<typeof Block>;
+
+/** A worker numbers its reports, so that one sent again after a reconnection is recorded once. */
+const numbered = { report: v.number() };
+
+export const Report = v.variant("type", [
+  event("started", numbered),
+  event("blocked", { ...numbered, ...Block.entries }),
+  event("resumed", numbered),
+  event("delivered", { ...numbered, messageId: v.string() }),
+  event("intervened", {
+    ...numbered,
+    action: v.picklist(["typed", "shell", "model", "thinking", "reload"]),
+    detail: v.string(),
+  }),
+]);
+export type Report = v.InferOutput<typeof Report>;
+
+/** The sender draws `id`, so that a message sent again after a lost connection is recorded once. */
+export const Outgoing = v.object({ id: v.string(), text: v.string(), by: v.string() });
+export type Outgoing = v.InferOutput<typeof Outgoing>;
+
+export const Message = v.object({ ...Outgoing.entries, answersQuestion: v.boolean() });
+export type Message = v.InferOutput<typeof Message>;
+
+const Accepted = event("accepted", {
+  acceptanceId: v.string(),
+  ...Digest.entries,
+  /** Set when this is only what the worker had so far. The operation then fails with this cause. */
+  partial: v.optional(Cause),
+  verdicts: v.array(Verdict),
+  evidence: Evidence,
+});
+export type Accepted = v.InferOutput<typeof Accepted>;
+
+export const END_STATES = ["completed", "failed", "cancelled", "unknown"] as const;
+
+const Ended = event("ended", {
+  state: v.picklist(END_STATES),
+  cause: v.optional(Cause),
+  stop: StopEvidence,
+  evidence: v.optional(Evidence),
+  changes: v.optional(WorktreeChanges),
+});
+export type Ended = v.InferOutput<typeof Ended>;
+
+export const Workspace = v.picklist(["closed", "open", "none"]);
+export type Workspace = v.InferOutput<typeof Workspace>;
+
+export const OperationEvent = v.variant("type", [
+  Requested,
+  event("admitted", {}),
+  event("identified", WorkerIntroduction.entries),
+  ...Report.options,
+  event("sent", Message.entries),
+  Accepted,
+  event("stopping", { toward: v.picklist(["failed", "cancelled"]), cause: Cause, evidence: v.optional(Evidence) }),
+  Ended,
+  event("cleaned", { workspace: Workspace }),
+  event("adopted", { owner: ProcessIdentity }),
+  event("repaired", { torn: Digest }),
+  event("continued", { operationId: v.string() }),
+  event("closed", { by: v.string(), workspace: Workspace }),
+]);
+export type OperationEvent = v.InferOutput<typeof OperationEvent>;

@@ -1,0 +1,133 @@
+import type {
+  Accepted,
+  Block,
+  Cause,
+  Ended,
+  Message,
+  OperationEvent,
+  Requested,
+  WorkerIntroduction,
+  Workspace,
+} from "./events.ts";
+import { END_STATES } from "./events.ts";
+import { type Evidence, NO_EVIDENCE } from "./evidence.ts";
+
+export const STATES = ["queued", "starting", "running", "blocked", "stopping", ...END_STATES] as const;
+export type State = (typeof STATES)[number];
+
+/** What a log says about its operation. */
+export interface Operation {
+  readonly request: Requested;
+  readonly state: State;
+  /** Present once the start was issued. */
+  readonly worker?: WorkerIntroduction;
+  readonly started: boolean;
+  readonly block?: Block & { readonly report: number };
+  readonly lastReport: number;
+  readonly messages: readonly (Message & { readonly delivered: boolean })[];
+  readonly interventions: number;
+  readonly acceptance?: Accepted;
+  /** The end that a stop under way leads to, once it is confirmed. */
+  readonly toward?: { readonly state: "completed" | "failed" | "cancelled"; readonly cause?: Cause };
+  readonly end?: Ended;
+  readonly evidence: Evidence;
+  /** Present once the owner has cleaned up. */
+  readonly workspace?: Workspace;
+  readonly followUp?: string;
+  readonly closed: boolean;
+}
+
+export function isEnd(state: State): boolean {
+  return END_STATES.some((end) => end === state);
+}
+
+/** Whether the operation can still take a result, a message or a cancel. */
+export function isLive(operation: Operation): boolean {
+  return operation.state !== "stopping" && !operation.end;
+}
+
+/** The operation after an event, or undefined when the event cannot come at this point. */
+export function apply(operation: Operation | undefined, event: OperationEvent): Operation | undefined {
+  if (event.type === "requested") return operation ? undefined : begin(event);
+  if (!operation) return undefined;
+  if ("report" in event && event.report <= operation.lastReport) return undefined;
+  const change = changeOf(operation, event);
+  if (!change) return undefined;
+  return { ...operation, ...change, lastReport: "report" in event ? event.report : operation.lastReport };
+}
+
+function begin(request: Requested): Operation {
+  return {
+    request,
+    state: request.queued ? "queued" : "starting",
+    started: false,
+    lastReport: 0,
+    messages: [],
+    interventions: 0,
+    evidence: NO_EVIDENCE,
+    closed: false,
+  };
+}
+
+function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested>): Partial<Operation> | false {
+  const { state, worker, messages } = operation;
+  const live = isLive(operation);
+  const underWay = live && operation.started;
+  const ended = operation.end !== undefined;
+  switch (event.type) {
+    case "admitted":
+      return state === "queued" && { state: "starting" };
+    case "identified":
+      return state === "starting" && !worker && { worker: event };
+    case "started":
+      return state === "starting" && worker !== undefined && { state: "running", started: true };
+    case "blocked":
+      return underWay && { state: "blocked", block: event };
+    case "resumed":
+      return state === "blocked" && { state: "running", block: undefined };
+    case "intervened":
+      return live && { interventions: operation.interventions + 1 };
+    case "sent":
+      return (
+        live &&
+        !messages.some(({ id }) => id === event.id) && { messages: [...messages, { ...event, delivered: false }] }
+      );
+    case "delivered": {
+      const index = messages.findIndex(({ id }) => id === event.messageId);
+      const message = messages[index];
+      if (!live || !message || message.delivered) return false;
+      return { messages: messages.with(index, { ...message, delivered: true }) };
+    }
+    case "accepted": {
+      const toward = { state: event.partial ? "failed" : "completed", cause: event.partial } as const;
+      return underWay && { state: "stopping", block: undefined, acceptance: event, evidence: event.evidence, toward };
+    }
+    case "stopping": {
+      const toward = { state: event.toward, cause: event.cause };
+      return live && { state: "stopping", block: undefined, evidence: event.evidence ?? operation.evidence, toward };
+    }
+    case "ended": {
+      const evidence = event.evidence ?? operation.evidence;
+      return !ended && isProven(operation, event) && { state: event.state, block: undefined, end: event, evidence };
+    }
+    case "cleaned":
+      return ended && !operation.workspace && { workspace: event.workspace };
+    case "continued":
+      return ended && !operation.closed && { followUp: event.operationId };
+    case "closed":
+      return ended && !operation.closed && { closed: true, workspace: event.workspace };
+    case "adopted":
+    case "repaired":
+      return {};
+  }
+}
+
+/** Invariant 5, held for every log that is written or read. */
+function isProven(operation: Operation, { state, cause, stop }: Ended): boolean {
+  if (state !== "completed" && !cause) return false;
+  if (state === "unknown") return true;
+  if (stop.worker === "alive" || stop.worker === "unsure") return false;
+  if (state === "completed") return operation.toward?.state === "completed";
+  const nothingLeft = stop.leftRunning.length === 0 && stop.unconfirmedChildren.length === 0;
+  return nothingLeft && (state === "failed" || operation.toward?.state === "cancelled");
+}

@@ -1,0 +1,34 @@
+import { dirname } from "node:path";
+import * as v from "valibot";
+import { HOSTS } from "../hosts/hosts.ts";
+import { writeLaunch } from "../hosts/launch-files.ts";
+import { piArguments } from "../hosts/pi-arguments.ts";
+import type { Requested } from "../operation/events.ts";
+import { makeFolder, writePrivate } from "../store/files.ts";
+import type { Folder } from "../store/layout.ts";
+import { ensureWorktree } from "./worktree.ts";
+
+/** The caller's Pi and environment. They live only in memory, and die with an owner that cannot hand them on. */
+export const Surroundings = v.object({ pi: v.array(v.string()), environment: v.record(v.string(), v.string()) });
+export type Surroundings = v.InferOutput<typeof Surroundings>;
+
+/** The part of a request that is known before its call has been written. */
+export type Plan = Pick<Requested, "thread" | "follows" | "requested" | "resolved"> & {
+  readonly caller: Pick<Requested["caller"], "repository" | "sessionId">;
+};
+
+/** Pi would create the file with the default mode. */
+export function ensureSessionFile(path: string): void {
+  makeFolder(dirname(path));
+  writePrivate(path, "", "a");
+}
+
+export async function launchWorker(folder: Folder, plan: Plan, { pi, environment }: Surroundings): Promise<void> {
+  const config = plan.resolved;
+  const sessionFile = folder.store.session(plan.thread);
+  if (config.worktree) await ensureWorktree(plan.caller.repository, config.worktree, environment);
+  if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
+  const [program = "", ...args] = [...pi, ...piArguments(config, sessionFile)];
+  writeLaunch(folder, { program, args, config });
+  await HOSTS[config.host].open(folder, config.cwd, environment);
+}

@@ -1,0 +1,202 @@
+import { rmSync } from "node:fs";
+import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/decide.ts";
+import type { Requested } from "../operation/events.ts";
+import { WRAP_UP_MS } from "../operation/limits.ts";
+import { messageOf } from "../operation/refusal.ts";
+import { ownIdentity } from "../process/identity.ts";
+import { type Claim, releaseClaim } from "../store/claims.ts";
+import { markFinished, removeFolder } from "../store/drafts.ts";
+import { Journal } from "../store/journal.ts";
+import type { Folder } from "../store/layout.ts";
+import type { Stored } from "../store/read.ts";
+import { launchWorker, type Plan, type Surroundings } from "./launch.ts";
+import { type LocalOwner, ownedHere, type Snapshot } from "./owned-here.ts";
+import { cleanUp, stopOperation, stopWorker } from "./stopping.ts";
+import { Switchboard } from "./switchboard.ts";
+
+/**
+ * Drives one operation: puts each decision on disk, then carries it out (invariant 1).
+ * Until `submit` or `resume` it holds only a draft, whose worker may boot but gets no task.
+ */
+export class Owner implements LocalOwner {
+  readonly folder: Folder;
+  readonly claim: Claim;
+  readonly surroundings: Surroundings | undefined;
+  readonly released: Promise<unknown>;
+  readonly #switchboard: Switchboard;
+  readonly #subscribers = new Set<() => void>();
+  readonly #timers: NodeJS.Timeout[] = [];
+  /** What happened to a draft's worker, to be decided once there is an operation. */
+  readonly #early: Input[] = [];
+  #journal: Journal | undefined;
+  #launch: Promise<void> | undefined;
+  #stop: Promise<void> | undefined;
+  #resolveReleased: ((error: unknown) => void) | undefined;
+
+  constructor(folder: Folder, claim: Claim, surroundings: Surroundings | undefined) {
+    this.folder = folder;
+    this.claim = claim;
+    this.surroundings = surroundings;
+    this.released = new Promise((resolve) => {
+      this.#resolveReleased = resolve;
+    });
+    this.#switchboard = new Switchboard(folder, claim.socket, {
+      input: (input, result) => this.dispatch(input, result),
+      progress: () => this.#notify(),
+      error: (error) => this.#giveUp(error),
+    });
+    ownedHere.set(folder.id, this);
+  }
+
+  get snapshot(): Snapshot | undefined {
+    return this.#journal && { ...this.#journal.stored, progress: this.#switchboard.progress };
+  }
+
+  subscribe(onChange: () => void): () => void {
+    this.#subscribers.add(onChange);
+    return () => this.#subscribers.delete(onChange);
+  }
+
+  launch(plan: Plan): void {
+    const { surroundings } = this;
+    if (!surroundings) throw new Error("An owner without the caller's environment cannot launch");
+    this.#launch ??= launchWorker(this.folder, plan, surroundings).then(
+      () => this.#inBackground(this.#switchboard.expectWorker()),
+      (error) => void this.dispatch({ type: "unlaunched", problem: messageOf(error) }),
+    );
+  }
+
+  /** Turns the draft into an operation. If this throws, the draft is still to be discarded. */
+  submit(request: Requested, task: Uint8Array): void {
+    this.#journal = Journal.create(this.folder, request, task);
+    if (!request.queued) this.#perform("launch", this.#journal.stored);
+    for (const input of this.#early.splice(0)) this.dispatch(input);
+  }
+
+  /** Carries on from an earlier owner's log. */
+  resume(): void {
+    try {
+      this.#journal = Journal.resume(this.folder);
+    } catch (error) {
+      return this.#giveUp(error);
+    }
+    this.dispatch({ type: "adopt", owner: ownIdentity(), hasEnvironment: this.surroundings !== undefined });
+  }
+
+  dispatch(input: Input, result?: Uint8Array): boolean {
+    const journal = this.#journal;
+    if (!this.#resolveReleased) return false;
+    if (!journal) {
+      if (input.type === "hello") this.#switchboard.tellWorker({ type: "standby" });
+      this.#early.push(input);
+      return true;
+    }
+    try {
+      const { record, effects } = decide(journal.stored.operation, input);
+      for (const event of record) journal.append(event, result);
+      for (const effect of effects) this.#perform(effect, journal.stored);
+      if (record.length === 0) return true;
+    } catch (error) {
+      this.#giveUp(error);
+      return false;
+    }
+    this.#switchboard.tellWatchers({ type: "changed" });
+    this.#notify();
+    return true;
+  }
+
+  /** Ends a draft, leaving no operation, session or workspace. */
+  async discard(sessionId?: string): Promise<void> {
+    const { folder } = this;
+    try {
+      await this.#launch;
+      this.#switchboard.tellWorker({ type: "exit" });
+      await stopWorker(folder, { placement: undefined, asked: this.#switchboard.connected, spareDescendants: false });
+      rmSync(folder.store.session(folder.id), { force: true });
+      removeFolder(folder, sessionId);
+      this.#leave(undefined);
+    } catch (error) {
+      this.#giveUp(error);
+    }
+  }
+
+  /** Stops writing but keeps the claim, for the caller to pass on. False if it had let go already. */
+  async letGo(): Promise<boolean> {
+    await this.#launch;
+    return this.#leave(undefined);
+  }
+
+  #perform(effect: Effect, stored: Stored): void {
+    const { operation } = stored;
+    switch (effect) {
+      case "launch":
+        this.#setDeadlines(stored);
+        return this.launch(operation.request);
+      case "expect":
+        this.#setDeadlines(stored);
+        return this.#inBackground(this.#switchboard.expectWorker());
+      case "instruct":
+        return this.#switchboard.instruct(operation);
+      case "dismiss":
+        return this.#switchboard.tellWorker({ type: "exit", acceptanceId: operation.acceptance?.acceptanceId });
+      case "stop":
+        this.#stop ??= this.#stopOperation(stored);
+        return this.#inBackground(this.#stop);
+      case "clean":
+        return this.#inBackground(
+          cleanUp(stored, this.claim).then((workspace) => this.dispatch({ type: "cleaned", workspace })),
+        );
+      case "release":
+        markFinished(this.folder);
+        releaseClaim(this.folder, this.claim);
+        this.#leave(undefined);
+    }
+  }
+
+  async #stopOperation(stored: Stored): Promise<void> {
+    if (!stored.operation.worker) await this.#launch;
+    const stopped = await stopOperation(stored, this.#switchboard.connected || stored.operation.worker !== undefined);
+    this.dispatch({ type: "stopped", ...stopped, evidence: this.#switchboard.progress?.evidence });
+  }
+
+  #setDeadlines({ operation, records }: Stored): void {
+    const after = (ms: number, of: "start" | "limit"): void =>
+      void this.#timers.push(setTimeout(() => this.dispatch({ type: "deadline", of }), ms));
+    after(START_TIMEOUT_MS, "start");
+    // The worker keeps its own limits. This is for one that hangs.
+    const { minutes } = operation.request.resolved.limits;
+    const started = records.find(({ event }) => event.type === "started");
+    const spentMs = started ? Date.now() - Date.parse(started.at) : -START_TIMEOUT_MS;
+    if (minutes) after(Math.max(WRAP_UP_MS, minutes * 60_000 + 2 * WRAP_UP_MS - spentMs), "limit");
+  }
+
+  #inBackground(work: Promise<unknown>): void {
+    work.catch((error) => this.#giveUp(error));
+  }
+
+  /** Writes and acknowledges nothing more (invariant 8). The worker keeps its frames for the next owner. */
+  #giveUp(error: unknown): void {
+    try {
+      if (this.#resolveReleased) releaseClaim(this.folder, this.claim);
+      this.#leave(error);
+    } catch (releaseError) {
+      // The claim now lasts as long as this process does.
+      this.#leave(new AggregateError([error, releaseError], messageOf(error)));
+    }
+  }
+
+  #leave(error: unknown): boolean {
+    const resolve = this.#resolveReleased;
+    if (!resolve) return false;
+    this.#resolveReleased = undefined;
+    ownedHere.delete(this.folder.id);
+    for (const timer of this.#timers) clearTimeout(timer);
+    this.#switchboard.close();
+    resolve(error);
+    return true;
+  }
+
+  #notify(): void {
+    for (const subscriber of this.#subscribers) subscriber();
+  }
+}

@@ -1,0 +1,120 @@
+import { rmSync } from "node:fs";
+import { HOSTS } from "../hosts/hosts.ts";
+import { readExitStatus, readPlacement, settlePlacement } from "../hosts/launch-files.ts";
+import type { Stopped } from "../operation/conclude.ts";
+import type { Workspace } from "../operation/events.ts";
+import type { Placement, StopEvidence } from "../operation/evidence.ts";
+import { MAX_MESSAGE_BYTES } from "../operation/limits.ts";
+import { findDescendants } from "../process/descendants.ts";
+import { probe, signal } from "../process/identity.ts";
+import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
+import { socketPath } from "../protocol/socket-path.ts";
+import type { Claim } from "../store/claims.ts";
+import type { Folder } from "../store/layout.ts";
+import type { Stored } from "../store/read.ts";
+import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
+import { plain } from "../text/plain.ts";
+import { cancelOperation } from "./client.ts";
+import { changesIn, removeIfUntouched } from "./worktree.ts";
+
+const LAUNCHER_WAIT_MS = 5000;
+
+interface StopOptions {
+  readonly placement: Placement | undefined;
+  /** Whether the worker has been, or on reconnecting will be, told to exit. */
+  readonly asked: boolean;
+  readonly spareDescendants: boolean;
+}
+
+export async function stopWorker(folder: Folder, options: StopOptions): Promise<StopEvidence> {
+  const placement = options.placement ?? settlePlacement(folder);
+  const nothing = { descendantsStopped: 0, leftRunning: [], unconfirmedChildren: [] };
+  if (!placement) return { worker: "never_launched", exitStatus: readExitStatus(folder), ...nothing };
+
+  const { worker, launcher } = placement;
+  // Ancestry is lost with the worker, so look before it goes.
+  const known = options.spareDescendants ? [] : findDescendants(folder.id, [worker]);
+  const lastSignal = await stopProcess(worker, options.asked);
+  const liveness = probe(worker);
+  if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
+
+  signal(launcher, "SIGCONT");
+  const { stopped, survivors } = options.spareDescendants
+    ? { stopped: 0, survivors: findDescendants(folder.id, []) }
+    : await stopDescendants(folder.id, known);
+  await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
+  const exitStatus = readExitStatus(folder);
+  return { ...nothing, worker: "gone", exitStatus, lastSignal, descendantsStopped: stopped, leftRunning: survivors };
+}
+
+/** Stops the worker and, unless it is completing, everything that it started, and gathers what shows it. */
+export async function stopOperation(stored: Stored, asked: boolean): Promise<Stopped> {
+  const { folder, operation } = stored;
+  const { host, worktree } = operation.request.resolved;
+  const completing = operation.toward?.state === "completed";
+  const stop = await stopWorker(folder, {
+    placement: operation.worker?.placement,
+    asked,
+    spareDescendants: completing,
+  });
+  const unconfirmedChildren = completing ? [] : await cancelChildren(stored);
+  const unexplained = !operation.toward || operation.toward.cause?.reason === "start_timeout";
+  // Neither is evidence of the stop, so the end is recorded with or without them.
+  const [output, changes] = await Promise.allSettled([
+    unexplained ? HOSTS[host].lastOutput(folder, readPlacement(folder)) : "",
+    worktree && changesIn(worktree),
+  ]);
+  return {
+    stop: { ...stop, unconfirmedChildren },
+    lastOutput: output.status === "fulfilled" ? tail(output.value) : "",
+    changes: changes.status === "fulfilled" ? changes.value : undefined,
+  };
+}
+
+function tail(screen: string): string {
+  const lines = plain(screen)
+    .split("\n")
+    .map((line) => line.trimEnd());
+  // Rules and blank rows are most of a TUI's screen. A character has at most three bytes for each UTF-16 unit.
+  return lines
+    .filter((line) => /[^\s─━]/.test(line))
+    .join("\n")
+    .slice(-MAX_MESSAGE_BYTES / 3);
+}
+
+/** Gives the children whose stop could not be confirmed. */
+async function cancelChildren(stored: Stored): Promise<string[]> {
+  const { summaries, unreadable } = childrenOf(stored);
+  const ids = summaries.filter(({ endedAt }) => endedAt === undefined).map(({ operationId }) => operationId);
+  const by = `the end of its parent operation ${stored.folder.id}`;
+  const outcomes = await Promise.allSettled(ids.map((id) => cancelOperation(stored.folder.store.folder(id), by)));
+  const unconfirmed = ids.filter((_, index) => {
+    const outcome = outcomes[index];
+    return outcome?.status !== "fulfilled" || outcome.value.operation.state === "unknown";
+  });
+  return [...unconfirmed, ...unreadable.map(({ operationId }) => operationId)];
+}
+
+/** Sees the workspace of an ended operation out, and removes what only a running one needs. */
+export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> {
+  const { folder, operation } = stored;
+  const { state, end, request } = operation;
+  const placement = operation.worker?.placement ?? readPlacement(folder);
+  const inHerdr = placement?.terminal.host === "herdr";
+  const leaving = !inHerdr || state === "completed" || state === "cancelled" || end?.cause?.reason === "hung_up";
+  const gone = await untilGone(
+    placement ? [placement.launcher] : [],
+    leaving && state !== "unknown" ? LAUNCHER_WAIT_MS : 0,
+  );
+  if (gone) rmSync(socketPath(folder, "t"), { force: true });
+  for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
+  rmSync(folder.file("output"), { force: true });
+  indexSummaries(folder.store, [summarize(stored)]);
+  const { worktree } = request.resolved;
+  if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0) {
+    // A worktree that git cannot inspect or remove stays, which is the safe side.
+    await Promise.allSettled([removeIfUntouched(request.caller.repository, worktree)]);
+  }
+  if (!inHerdr) return "none";
+  return gone ? "closed" : "open";
+}

@@ -1,0 +1,24 @@
+import type { NamedProcess, ProcessIdentity } from "../operation/evidence.ts";
+import { probe } from "./identity.ts";
+import { type ProcessEntry, processTable } from "./table.ts";
+
+/** Inherited by everything that a worker starts, also by what leaves its process group and outlives its parent. */
+export const MARKER = "PIONS_OPERATION";
+/** The marker of owners and launchers, which are nobody's descendants. */
+export const HELPER_MARK = "helper";
+
+/**
+ * The live processes that carry `mark`, are among `known`, or descend from one of those.
+ * A process with another mark belongs to another operation, and so does everything under it.
+ */
+export function findDescendants(mark: string, known: readonly ProcessIdentity[]): NamedProcess[] {
+  const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
+  const markOf = processTable.variable(MARKER);
+  const marks = new Map(entries.map(({ pid }) => [pid, markOf(pid)]));
+  const knownPids = new Set(known.filter((identity) => probe(identity) === "alive").map(({ pid }) => pid));
+  const found = new Set<ProcessEntry>(entries.filter(({ pid }) => marks.get(pid) === mark || knownPids.has(pid)));
+  for (const parent of found) {
+    for (const entry of entries) if (entry.parentPid === parent.pid && !marks.get(entry.pid)) found.add(entry);
+  }
+  return [...found].map(({ pid, startTime, name }) => ({ ...processTable.scope(), pid, startTime, name }));
+}

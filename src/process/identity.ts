@@ -1,0 +1,50 @@
+import type { ProcessIdentity } from "../operation/evidence.ts";
+import { codeOf } from "../operation/refusal.ts";
+import { processTable } from "./table.ts";
+
+export type Liveness = "alive" | "gone" | "unsure";
+
+export function identityOf(pid: number): ProcessIdentity {
+  const entry = processTable.entry(pid);
+  if (!entry) throw new Error(`Process ${pid} has exited already`);
+  return { ...processTable.scope(), pid, startTime: entry.startTime };
+}
+
+let own: ProcessIdentity | undefined;
+
+export function ownIdentity(): ProcessIdentity {
+  own ??= identityOf(process.pid);
+  return own;
+}
+
+export function isSameProcess(a: ProcessIdentity, b: ProcessIdentity): boolean {
+  return a.pid === b.pid && a.startTime === b.startTime && a.bootId === b.bootId && a.pidNamespace === b.pidNamespace;
+}
+
+/** A pid that now names another process means that this one is gone. So does a zombie, which runs no code. */
+export function probe(identity: ProcessIdentity): Liveness {
+  try {
+    const { bootId, pidNamespace } = processTable.scope();
+    if (identity.bootId !== bootId) return "gone";
+    if (identity.pidNamespace !== pidNamespace) return "unsure";
+    const entry = processTable.entry(identity.pid);
+    return entry?.startTime === identity.startTime && entry.state !== "Z" && entry.state !== "X" ? "alive" : "gone";
+  } catch {
+    return "unsure";
+  }
+}
+
+export function isSuspended(identity: ProcessIdentity): boolean {
+  return probe(identity) === "alive" && processTable.entry(identity.pid)?.state === "T";
+}
+
+/** Signals the process only while its pid provably still names it (invariant 13). */
+export function signal(identity: ProcessIdentity, name: NodeJS.Signals): void {
+  if (probe(identity) !== "alive") return;
+  try {
+    process.kill(identity.pid, name);
+  } catch (error) {
+    // It has just exited, or it now belongs to another user. The caller's next probe tells which.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
+}

@@ -1,0 +1,51 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { HELPER_MARK, MARKER } from "./descendants.ts";
+
+/** This file and the bundles that hold it both lie two folders below the package. */
+export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
+export const WORKER_EXTENSION = join(PACKAGE_ROOT, "dist", "pions-worker.ts");
+
+type Program = "owner" | "herdr-start" | "herdr-hold" | "terminal" | "cli";
+
+export function programPath(program: Program): string {
+  return join(PACKAGE_ROOT, "dist", "bundles", `${program}.cjs`);
+}
+
+/** In Pi's compiled binary, `process.execPath` is Pi itself. */
+const isCompiledPi = "bun" in process.versions;
+
+export function findOnPath(name: string): string | undefined {
+  const candidates = (process.env.PATH ?? "").split(":").map((folder) => join(folder, name));
+  return candidates.find((path) => path.startsWith("/") && existsSync(path));
+}
+
+export function nodePath(): string {
+  const path = isCompiledPi ? findOnPath("node") : process.execPath;
+  if (!path) throw new Error("Pions needs Node 22.19 or later on PATH to launch workers");
+  return path;
+}
+
+/** The command of the Pi that this code runs in. */
+export function piCommand(): string[] {
+  return isCompiledPi ? [process.execPath] : process.argv.slice(0, 2);
+}
+
+/** Starts one of Pions' own programs to outlive this process. It inherits none of the caller's secrets. */
+export function startDetached(
+  program: Program,
+  args: readonly string[],
+  extra: NodeJS.ProcessEnv = {},
+  errors: number | "ignore" = "ignore",
+): ChildProcess {
+  const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
+  const child = spawn(nodePath(), [programPath(program), ...args], {
+    cwd: "/",
+    env: { PATH, HOME, XDG_CONFIG_HOME, [MARKER]: HELPER_MARK, ...extra },
+    detached: true,
+    stdio: ["pipe", "ignore", errors],
+  });
+  child.unref();
+  return child;
+}

@@ -1,0 +1,175 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, lstatSync } from "node:fs";
+import { join } from "node:path";
+import type { ParseFrontmatter } from "../config/profile.ts";
+import { ignoredKeysNote, loadProfiles, profileFolders } from "../config/profiles.ts";
+import { DEFAULT_SETTINGS, loadSettings } from "../config/settings.ts";
+import { currentEnvironment } from "../hosts/environment.ts";
+import { checkHerdr, herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
+import { shortId } from "../operation/limits.ts";
+import { messageOf, Refusal } from "../operation/refusal.ts";
+import { MARKER } from "../process/descendants.ts";
+import { isSuspended } from "../process/identity.ts";
+import { nodePath } from "../process/programs.ts";
+import { processTable } from "../process/table.ts";
+import { ownershipOf } from "../store/claims.ts";
+import { listFolder } from "../store/files.ts";
+import { type Folder, stateFolder } from "../store/layout.ts";
+import { allStores, listIds } from "../store/read.ts";
+import { listFolders } from "../store/summaries.ts";
+import { shellWord } from "../text/figures.ts";
+import { oneLine } from "../text/plain.ts";
+
+export interface Finding {
+  readonly check: string;
+  readonly level: "ok" | "note" | "problem";
+  readonly detail: string;
+  readonly fix?: string;
+}
+
+export interface Patient {
+  readonly agentFolder: string;
+  /** Left out where the project is not trusted. */
+  readonly project: { readonly repository: string; readonly cwd: string } | undefined;
+  readonly pi: { readonly version: string; readonly parseFrontmatter?: ParseFrontmatter } | undefined;
+}
+
+type Check = (patient: Patient) => Omit<Finding, "check">[] | Promise<Omit<Finding, "check">[]>;
+
+const ok = (detail: string) => [{ level: "ok" as const, detail }];
+const problem = (detail: string, fix: string) => ({ level: "problem" as const, detail, fix });
+const orElse = <Found>(found: Found[], detail: string) => (found.length > 0 ? found : ok(detail));
+const isBefore = (version: string, least: string): boolean => version.localeCompare(least, "en", { numeric: true }) < 0;
+
+const CHECKS: Record<string, Check> = {
+  Node() {
+    const version = execFileSync(nodePath(), ["--version"], { encoding: "utf8" }).trim();
+    return isBefore(version, "v22.19")
+      ? [problem(`${version} is too old`, "Install Node 22.19 or later.")]
+      : ok(version);
+  },
+
+  Pi({ pi }) {
+    const fix = "Run `npm install -g @earendil-works/pi-coding-agent@1.11.0`, or a later version.";
+    if (!pi) return [problem("no working `pi` on PATH", fix)];
+    return isBefore(pi.version, "1.11") ? [problem(`${pi.version} is too old`, fix)] : ok(pi.version);
+  },
+
+  async Herdr({ agentFolder, project }) {
+    const environment = currentEnvironment();
+    const [settings] = await Promise.allSettled([
+      Promise.resolve().then(() => loadSettings(agentFolder, project?.repository)),
+    ]);
+    const { host } = settings.status === "fulfilled" ? settings.value : DEFAULT_SETTINGS;
+    const isUsed = host === "herdr" || (host === "auto" && isInHerdrPane(environment));
+    return checkHerdr(herdrSocket(environment)).then(
+      (version) => ok(`${version}; workers started here use ${isUsed ? "it" : "the embedded terminal"}`),
+      (error) =>
+        isUsed
+          ? [problem(messageOf(error), 'Start or update Herdr, or set "host" to "embedded".')]
+          : ok("not in use; workers run in the embedded terminal"),
+    );
+  },
+
+  Configuration({ agentFolder, project }) {
+    loadSettings(agentFolder, project?.repository);
+    return ok(project ? "valid" : "valid; the project is not trusted, so its file was not read");
+  },
+
+  Profiles({ agentFolder, project, pi }) {
+    if (!pi?.parseFrontmatter)
+      return [{ level: "note", detail: "not checked, for want of Pi's parser", fix: "Run /pions doctor inside Pi." }];
+    const profiles = [...loadProfiles(profileFolders(agentFolder, project), pi.parseFrontmatter).values()];
+    const findings = profiles.map((profile) => {
+      if (profile instanceof Refusal)
+        return problem(profile.message, "Correct the file; until then only this profile is off.");
+      const ignored = ignoredKeysNote(profile);
+      return ignored
+        ? { level: "note" as const, detail: ignored, fix: "Remove those keys if nothing else reads them." }
+        : { level: "ok" as const, detail: profile.name };
+    });
+    return orElse(findings, "none");
+  },
+
+  Store() {
+    const state = stateFolder();
+    // Everything else lies below these, and is out of other users' reach if they are.
+    const tops = listFolder(state).map((name) => join(state, name));
+    const open = tops.filter(
+      (path) => (lstatSync(path).mode & 0o077) !== 0 || lstatSync(path).uid !== process.getuid?.(),
+    );
+    return orElse(
+      open.map((path) =>
+        problem(`${path} is open to other users`, `Run \`chmod go-rwx ${shellWord(path)}\` as its owner.`),
+      ),
+      state,
+    );
+  },
+
+  Operations() {
+    const folders = allStores(stateFolder()).flatMap((store) =>
+      listIds(store.unfinished).map((id) => store.folder(id)),
+    );
+    const damaged = listFolders(folders).unreadable;
+    const findings = folders
+      .filter(({ id }) => !damaged.some(({ operationId }) => operationId === id))
+      .flatMap(ownerProblem);
+    const unreadable = damaged.map(({ operationId, problem: detail }) =>
+      problem(detail, `Restore it, or run \`pions remove ${shortId(operationId)}\`.`),
+    );
+    return orElse([...findings, ...unreadable], "every unfinished one has a live owner");
+  },
+
+  Processes() {
+    const markOf = processTable.variable(MARKER);
+    const stores = allStores(stateFolder());
+    const findings = processTable.entries().flatMap(({ pid, name }) => {
+      const id = markOf(pid) ?? "";
+      const folders = /^[0-9a-f-]{36}$/.test(id) ? stores.map((store) => store.folder(id)) : [];
+      const [summary] = listFolders(folders).summaries;
+      if (summary?.endedAt === undefined) return [];
+      const detail = `${pid} (${oneLine(name, 40)}) is left from ${summary.state} operation ${shortId(id)}`;
+      return {
+        level: summary.state === "completed" ? ("note" as const) : ("problem" as const),
+        detail,
+        fix: `Run \`kill ${pid}\` unless you want it.`,
+      };
+    });
+    return orElse(findings, "none left over");
+  },
+};
+
+function ownerProblem(folder: Folder): ReturnType<typeof problem>[] {
+  const ownership = ownershipOf(folder);
+  const id = shortId(folder.id);
+  if (ownership.type === "free")
+    return existsSync(folder.path)
+      ? [problem(`${id} has no owner`, "Run `pions list --all`, which finds it one.")]
+      : [];
+  const { owner } = ownership.claim;
+  if (ownership.type === "unsure")
+    return [
+      problem(`${id} is owned from another pid namespace`, "Run `pions list` where it was started, or after a reboot."),
+    ];
+  return isSuspended(owner) ? [problem(`the owner of ${id} is suspended`, `Run \`kill -CONT ${owner.pid}\`.`)] : [];
+}
+
+/** Changes nothing. */
+export async function diagnose(patient: Patient): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const [check, run] of Object.entries(CHECKS)) {
+    try {
+      findings.push(...(await run(patient)).map((found) => ({ check, ...found })));
+    } catch (error) {
+      findings.push({ check, ...problem(messageOf(error), "Correct that, then run the doctor again.") });
+    }
+  }
+  return findings;
+}
+
+export function findingLines(findings: readonly Finding[]): string[] {
+  return findings.flatMap(({ check, level, detail, fix }) => [
+    `${level.padEnd(8)}${check.padEnd(15)}${oneLine(detail, 600)}`,
+    ...(fix ? [`${"".padEnd(23)}${oneLine(fix, 600)}`] : []),
+  ]);
+}

@@ -1,0 +1,113 @@
+import { rmSync } from "node:fs";
+import * as v from "valibot";
+import { modelLabel } from "../operation/configuration.ts";
+import { tokensOf } from "../operation/evidence.ts";
+import { asRefusal } from "../operation/refusal.ts";
+import { STATES } from "../operation/state.ts";
+import { parseAs, readIfPresent, writePrivate } from "./files.ts";
+import type { Folder, Store } from "./layout.ts";
+import { labelOf, listIds, readIfRequested, type Stored, timesOf } from "./read.ts";
+
+/** A line of the index that spares a list from reading every log. */
+const Summary = v.object({
+  operationId: v.string(),
+  thread: v.string(),
+  parent: v.optional(v.string()),
+  name: v.string(),
+  state: v.picklist(STATES),
+  reason: v.optional(v.string()),
+  closed: v.boolean(),
+  model: v.string(),
+  requestedAt: v.number(),
+  endedAt: v.optional(v.number()),
+  tokens: v.number(),
+  costUsd: v.number(),
+});
+export type Summary = v.InferOutput<typeof Summary>;
+
+export interface Listing {
+  /** Newest first. */
+  readonly summaries: readonly Summary[];
+  readonly unreadable: readonly { readonly operationId: string; readonly problem: string }[];
+}
+
+export function summarize(stored: Stored): Summary {
+  const { request, state, end, closed, evidence } = stored.operation;
+  return {
+    operationId: request.id,
+    thread: request.thread,
+    parent: request.resolved.ancestors.at(-1),
+    name: labelOf(stored),
+    state,
+    reason: end?.cause?.reason,
+    closed,
+    model: modelLabel(request.resolved.model),
+    ...timesOf(stored),
+    tokens: tokensOf(evidence.usage),
+    costUsd: evidence.usage.costUsd,
+  };
+}
+
+/** For ended operations only. The line feed goes first, so that a line torn by a crash spoils no other. */
+export function indexSummaries(store: Store, summaries: readonly Summary[]): void {
+  writePrivate(store.summaries, summaries.map((summary) => `\n${JSON.stringify(summary)}`).join(""), "a");
+}
+
+/** Every operation of a repository. What the index lacks is read from its log and added. */
+export function listStore(store: Store): Listing {
+  const indexed = new Map<string, Summary>();
+  for (const line of readIfPresent(store.summaries)?.toString().split("\n") ?? []) {
+    const summary = line === "" ? undefined : parseAs(Summary, line);
+    // A list that ran while a thread was being closed may have added its line last.
+    if (summary && !indexed.get(summary.operationId)?.closed) indexed.set(summary.operationId, summary);
+  }
+  const ids = listIds(store.operations);
+  const rest = listFolders(ids.filter((id) => !indexed.has(id)).map((id) => store.folder(id)));
+  const ended = rest.summaries.filter(({ endedAt }) => endedAt !== undefined);
+  if (ended.length > 0) indexSummaries(store, ended);
+  const summaries = [...ids.flatMap((id) => indexed.get(id) ?? []), ...rest.summaries];
+  return { summaries: summaries.sort(newestFirst), unreadable: rest.unreadable };
+}
+
+/** Reads each log. One that is damaged hides no other. */
+export function listFolders(folders: readonly Folder[]): Listing {
+  const summaries: Summary[] = [];
+  const unreadable: Listing["unreadable"][number][] = [];
+  for (const folder of folders) {
+    try {
+      const stored = readIfRequested(folder);
+      if (stored) summaries.push(summarize(stored));
+    } catch (error) {
+      unreadable.push({ operationId: folder.id, problem: asRefusal(error).message });
+    }
+  }
+  return { summaries: summaries.sort(newestFirst), unreadable };
+}
+
+export function newestFirst(a: Summary, b: Summary): number {
+  return b.requestedAt - a.requestedAt || (a.operationId < b.operationId ? -1 : 1);
+}
+
+export function foldersAskedBy(store: Store, sessionId: string): Folder[] {
+  return listIds(store.askedBy(sessionId)).map((id) => store.folder(id));
+}
+
+/** What the workers of this operation's thread delegated. */
+export function childrenOfThread({ folder, operation }: Stored): Listing {
+  return listFolders(operation.worker ? foldersAskedBy(folder.store, operation.worker.session.id) : []);
+}
+
+export function childrenOf(stored: Stored): Listing {
+  const { summaries, unreadable } = childrenOfThread(stored);
+  return { summaries: summaries.filter(({ parent }) => parent === stored.folder.id), unreadable };
+}
+
+/** Rewrites the index without the operations that were removed, whose names it still has. */
+export function dropFromIndex(store: Store): void {
+  const { summaries } = listStore(store);
+  rmSync(store.summaries, { force: true });
+  indexSummaries(
+    store,
+    summaries.filter(({ endedAt }) => endedAt !== undefined),
+  );
+}

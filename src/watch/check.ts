@@ -1,0 +1,115 @@
+import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import * as v from "valibot";
+import { explainIssue } from "../config/source.ts";
+import { messageOf } from "../operation/refusal.ts";
+import { MARKER } from "../process/descendants.ts";
+import { stopDescendants } from "../process/stop.ts";
+import { processTable } from "../process/table.ts";
+import { parseJson } from "../store/files.ts";
+import { oneLine } from "../text/plain.ts";
+import type { WatchSpec } from "./spec.ts";
+
+const MAX_OUTPUT_BYTES = 64 * 1024;
+const MAX_DATA_BYTES = 8192;
+
+const summary = v.pipe(v.string(), v.maxLength(500));
+export const WatchEvent = v.strictObject({
+  id: v.pipe(
+    v.string(),
+    v.minLength(1),
+    v.maxLength(256),
+    v.check((id) => !/\p{Cc}/u.test(id), "An event's id has a control character."),
+  ),
+  summary,
+  data: v.optional(
+    v.pipe(
+      v.unknown(),
+      v.check(
+        (data) => Buffer.byteLength(JSON.stringify(data)) <= MAX_DATA_BYTES,
+        "An event's data is larger than 8,192 bytes.",
+      ),
+    ),
+  ),
+});
+export type WatchEvent = v.InferOutput<typeof WatchEvent>;
+
+const Success = v.strictObject({
+  state: v.literal("ok"),
+  events: v.pipe(v.array(WatchEvent), v.maxLength(32)),
+  cursor: v.nullish(v.pipe(v.string(), v.maxLength(4096))),
+});
+const Failure = v.strictObject({ state: v.literal("error"), summary });
+
+export type CheckResult = v.InferOutput<typeof Success> | v.InferOutput<typeof Failure>;
+
+const failure = (problem: string): CheckResult => ({ state: "error", summary: oneLine(problem, 500) });
+
+export function parseOutput(stdout: string): CheckResult {
+  const json = parseJson(stdout);
+  if (json === undefined) return failure(`Its output is not one JSON object: ${stdout.slice(0, 200) || "(nothing)"}`);
+  const schema = v.is(v.object({ state: v.literal("error") }), json) ? Failure : Success;
+  const parsed = v.safeParse(schema, json);
+  return parsed.success
+    ? parsed.output
+    : failure(`Its output breaks the protocol. ${explainIssue(schema, parsed.issues[0])}`);
+}
+
+/** Runs a check command once. If it is cut short, nothing that it started is left when this resolves. */
+export async function runCheck(
+  spec: WatchSpec,
+  input: { monitorId: string; cursor: string | null },
+  signal: AbortSignal,
+): Promise<CheckResult> {
+  const mark = `check-${randomUUID()}`;
+  const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const child = spawn(spec.command, spec.args, {
+    cwd: spec.cwd,
+    env: { ...process.env, [MARKER]: mark },
+    detached: true,
+  });
+  let timer: NodeJS.Timeout | undefined;
+  let onAbort = (): void => undefined;
+
+  const cutShort = await new Promise<string | undefined>((resolve) => {
+    let bytes = 0;
+    for (const name of ["stdout", "stderr"] as const) {
+      child[name]?.on("data", (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes > MAX_OUTPUT_BYTES) resolve("It printed more than 64 KiB.");
+        else output[name].push(chunk);
+      });
+    }
+    timer = setTimeout(() => resolve(`It took longer than ${spec.timeoutSeconds} s.`), spec.timeoutSeconds * 1000);
+    onAbort = () => resolve("It was stopped.");
+    signal.addEventListener("abort", onAbort);
+    child
+      .on("error", (error) => resolve(`It could not be run: ${messageOf(error)}`))
+      .on("close", () => resolve(undefined));
+    // A check may ignore its input, and exit before it has been written.
+    child.stdin?.on("error", () => child.stdin.destroy()).end(`${JSON.stringify(input)}\n`);
+  });
+  clearTimeout(timer);
+  signal.removeEventListener("abort", onAbort);
+
+  if (cutShort) {
+    if (child.pid) await endGroup(child.pid, mark);
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+    return failure(cutShort);
+  }
+  const text = (chunks: Buffer[]): string => new TextDecoder().decode(Buffer.concat(chunks));
+  if (child.exitCode === 0) return parseOutput(text(output.stdout));
+  return failure(
+    `It exited with ${child.signalCode ?? `status ${child.exitCode}`}. ${text(output.stderr).slice(-300)}`,
+  );
+}
+
+/** The check leads a process group of its own. What left the group still has its mark. */
+async function endGroup(groupId: number, mark: string): Promise<void> {
+  const members = processTable.entries().filter((entry) => entry.groupId === groupId);
+  await stopDescendants(
+    mark,
+    members.map(({ pid, startTime }) => ({ ...processTable.scope(), pid, startTime })),
+  );
+}

@@ -1,0 +1,69 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../operation/refusal.ts";
+import { type CheckResult, runCheck } from "./check.ts";
+import type { WatchLog } from "./log.ts";
+import { delaySeconds, expiresAt, type Watch } from "./state.ts";
+
+const CONCURRENT_CHECKS = 2;
+const MAX_FAILURES = 5;
+
+/** Lets a few checks run at a time, in the order in which they became due. */
+export class Slots {
+  readonly #waiting: (() => void)[] = [];
+  #free = CONCURRENT_CHECKS;
+
+  async run<T>(work: () => Promise<T>): Promise<T> {
+    if (this.#free > 0) this.#free--;
+    else await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    try {
+      return await work();
+    } finally {
+      const next = this.#waiting.shift();
+      if (next) next();
+      else this.#free++;
+    }
+  }
+}
+
+export interface Rounds {
+  readonly slots: Slots;
+  readonly log: WatchLog;
+  readonly signal: AbortSignal;
+  /** Stores what is new. Once it returns, the cursor may advance. */
+  take(result: Extract<CheckResult, { state: "ok" }>, cursor: string | null): void;
+  /** With no `problem`, the failures are over. */
+  failing(problem: string | undefined, isFinal: boolean): void;
+}
+
+/** Checks one watch, round after round, until the signal aborts. */
+export async function keepChecking(watch: Watch, { slots, log, signal, take, failing }: Rounds): Promise<void> {
+  const { id: monitorId, spec } = watch;
+  // An empty check writes nothing, so its cursor lives here. After a restart, the stored one only repeats known ids.
+  let { cursor } = watch;
+  let failures = 0;
+  while (!signal.aborted) {
+    let startMs = 0;
+    const result = await slots.run(async (): Promise<CheckResult | undefined> => {
+      startMs = performance.now();
+      if (signal.aborted || Date.now() >= expiresAt(watch)) return undefined;
+      return runCheck(spec, { monitorId, cursor }, signal).catch(
+        (error): CheckResult => ({ state: "error", summary: `It could not be run: ${messageOf(error)}` }),
+      );
+    });
+    if (!result || signal.aborted) return;
+    const hadFailed = failures > 0;
+    failures = result.state === "ok" ? 0 : failures + 1;
+    const nextSeconds = delaySeconds(spec.intervalSeconds, failures);
+    const outcome = result.state === "ok" ? { reported: result.events.length } : { failure: result.summary, failures };
+    log.write("check", { durationMs: Math.round(performance.now() - startMs), ...outcome, nextSeconds }, () => ({
+      command: [spec.command, ...spec.args],
+    }));
+    if (result.state === "error") failing(result.summary, failures >= MAX_FAILURES);
+    else {
+      if (hadFailed) failing(undefined, false);
+      cursor = result.cursor ?? cursor;
+      take(result, cursor);
+    }
+    await Promise.allSettled([sleep(nextSeconds * 1000, undefined, { signal })]);
+  }
+}

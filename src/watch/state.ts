@@ -1,0 +1,94 @@
+import * as v from "valibot";
+import { WatchEvent } from "./check.ts";
+import { WatchSpec } from "./spec.ts";
+
+export const MAX_REMEMBERED_IDS = 1000;
+export const MAX_UNDELIVERED_BATCHES = 16;
+const MAX_BACKOFF_SECONDS = 300;
+
+const Batch = v.object({ key: v.string(), at: v.number(), events: v.array(WatchEvent) });
+export type Batch = v.InferOutput<typeof Batch>;
+
+const Pause = v.object({ reason: v.string(), holdsDelivery: v.boolean() });
+
+const change = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
+  v.object({ v: v.literal(1), type: v.literal(type), id: v.string(), ...entries });
+
+/** What a watch writes into its session. Replaying a branch's changes gives its watches. */
+export const Change = v.variant("type", [
+  change("started", { sessionId: v.string(), at: v.number(), spec: WatchSpec }),
+  change("found", { batch: Batch, cursor: v.nullable(v.string()), reported: v.array(v.string()) }),
+  change("paused", Pause.entries),
+  change("resumed", {}),
+  change("ended", { how: v.picklist(["stopped", "expired"]) }),
+]);
+export type Change = v.InferOutput<typeof Change>;
+
+export interface Watch {
+  readonly id: string;
+  readonly spec: WatchSpec;
+  readonly startedAt: number;
+  readonly cursor: string | null;
+  /** The remembered event ids, oldest first. The first `passed` of them are from before the cursor last advanced. */
+  readonly ids: readonly string[];
+  readonly passed: number;
+  readonly batches: readonly Batch[];
+  readonly pause?: v.InferOutput<typeof Pause>;
+  /** Why there are no more checks. Batches still arrive, unless it was stopped. */
+  readonly end?: "stopped" | "expired" | "done";
+}
+
+export function applyChange(watch: Watch | undefined, change: Change): Watch | undefined {
+  if (change.type === "started")
+    return { id: change.id, spec: change.spec, startedAt: change.at, cursor: null, ids: [], passed: 0, batches: [] };
+  if (!watch) return undefined;
+  switch (change.type) {
+    case "found": {
+      const end = watch.spec.mode === "once" ? "done" : watch.end;
+      return {
+        ...watch,
+        ...remember(watch, change.reported, change.cursor),
+        batches: [...watch.batches, change.batch],
+        end,
+      };
+    }
+    case "paused":
+      return { ...watch, pause: change };
+    case "resumed":
+      return { ...watch, pause: undefined };
+    case "ended":
+      return { ...watch, end: change.how };
+  }
+}
+
+/** Makes room only by forgetting ids that the cursor has passed and that this check did not report again. */
+export function remember(
+  watch: Watch,
+  reported: readonly string[],
+  cursor: string | null,
+): Pick<Watch, "ids" | "passed" | "cursor"> {
+  const again = new Set(reported);
+  const earlier = watch.ids.filter((id) => !again.has(id));
+  const passed =
+    cursor === watch.cursor ? watch.ids.slice(0, watch.passed).filter((id) => !again.has(id)).length : earlier.length;
+  const forgotten = Math.min(passed, Math.max(0, earlier.length + again.size - MAX_REMEMBERED_IDS));
+  return { ids: [...earlier.slice(forgotten), ...again], passed: passed - forgotten, cursor };
+}
+
+export function newEvents(watch: Watch, events: readonly WatchEvent[]): WatchEvent[] {
+  if (events.length === 0) return [];
+  const seen = new Set(watch.ids);
+  return events.filter(({ id }) => !seen.has(id) && seen.add(id));
+}
+
+export function undelivered(watch: Watch, told: ReadonlySet<string>): Batch[] {
+  return watch.end === "stopped" ? [] : watch.batches.filter(({ key }) => !told.has(key));
+}
+
+export function expiresAt({ spec, startedAt }: Watch): number {
+  return startedAt + (spec.maxDurationSeconds ?? Number.POSITIVE_INFINITY) * 1000;
+}
+
+export function delaySeconds(intervalSeconds: number, failures: number): number {
+  return Math.max(intervalSeconds, Math.min(MAX_BACKOFF_SECONDS, intervalSeconds * 2 ** failures));
+}

@@ -1,0 +1,60 @@
+import * as v from "valibot";
+import { parseInput, type Tool } from "../extension/tools/define.ts";
+import { flag, text, upTo } from "../extension/tools/fields.ts";
+import { Refusal } from "../operation/refusal.ts";
+import { WatchSpec } from "./spec.ts";
+import { listText, statusText, watchLine } from "./views.ts";
+import type { Watches } from "./watches.ts";
+
+export const WATCH_TOOL = "pions_watch";
+
+const { entries } = WatchSpec;
+const Input = v.strictObject({
+  action: v.picklist(["start", "list", "status", "stop", "resume"]),
+  id: text,
+  batch: upTo(Number.MAX_SAFE_INTEGER),
+  event: upTo(Number.MAX_SAFE_INTEGER),
+  all: flag,
+  ...entries,
+  name: v.optional(entries.name),
+  purpose: v.optional(entries.purpose),
+  mode: v.optional(entries.mode),
+  command: v.optional(entries.command),
+});
+
+export function watchTool(current: () => Watches | undefined): Tool<typeof Input> {
+  return {
+    name: WATCH_TOOL,
+    description: "Run a check on an interval and be woken only by new events. Read the pions-watch skill first.",
+    exposure: "model-only",
+    input: Input,
+    async run({ action, id, batch, event, all = false, ...spec }) {
+      const watches = current();
+      if (!watches) throw new Refusal("unavailable", "Watches did not start in this session. Run /reload to see why.");
+      if (action === "list") {
+        const listed = watches
+          .listed(all)
+          .map((watch) => ({ watchId: watch.id, name: watch.spec.name, state: watches.statusOf(watch) }));
+        return { blocks: [listText(watches, all)], details: { watches: listed } };
+      }
+      if (action !== "start" && id === undefined) throw new Refusal("invalid_input", `"id" is required for ${action}.`);
+      let watch = action === "start" ? watches.start(parseInput(WatchSpec, spec)) : watches.find(id ?? "");
+      if (action === "stop") watch = await watches.stop(watch);
+      if (action === "resume") watch = watches.resume(watch);
+      const shown = action === "status" ? statusText(watches, watch, batch, event) : watchLine(watches, watch);
+      const note = action === "start" ? "\nIt runs in the background. Do not poll it." : "";
+      return { blocks: [shown + note], details: { watchId: watch.id, status: watches.statusOf(watch) } };
+    },
+  };
+}
+
+/** Whether a turn that these watches started may make this call. */
+export function isAllowedAfterNotice(toolName: string, input: unknown, watchIds: readonly string[]): boolean {
+  if (toolName !== WATCH_TOOL || !v.is(Input, input)) return false;
+  const prefix = input.id?.trim().toLowerCase() ?? "";
+  return (
+    input.action === "list" ||
+    input.action === "status" ||
+    (input.action === "stop" && watchIds.some((id) => id.startsWith(prefix)))
+  );
+}

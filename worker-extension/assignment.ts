@@ -1,0 +1,126 @@
+import { EventEmitter } from "node:events";
+import type { ResolvedConfig } from "../src/operation/configuration.ts";
+import type { Block, Cause, Message, Report } from "../src/operation/events.ts";
+import type { Verdict } from "../src/operation/evidence.ts";
+import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
+import type { Hello, Start, ToWorker } from "../src/protocol/messages.ts";
+import type { Folder } from "../src/store/layout.ts";
+import { firstBytes } from "../src/text/plain.ts";
+import { Answer, type Outcome } from "./answer.ts";
+import { Link } from "./link.ts";
+import { Tally } from "./tally.ts";
+
+const PROGRESS_DELAY_MS = 25;
+
+type Unnumbered<Kind> = Kind extends unknown ? Omit<Kind, "report"> : never;
+
+/** A worker's operation, as far as the worker knows it. It touches no Pi object, so it outlives a `/reload`. */
+export class Assignment {
+  readonly folder: Folder;
+  readonly config: ResolvedConfig;
+  /** Pi's side listens here while its session is open. After `change`, it looks at what there is to do. */
+  readonly events = new EventEmitter<{ change: []; standby: []; block: [Block | undefined] }>();
+  readonly answer = new Answer();
+  readonly tally = new Tally(() => this.#scheduleProgress());
+  /** Messages that the worker has taken, and so must put to the model before it may settle. */
+  readonly inbox: Message[] = [];
+  /** What the owner asked for. The task itself goes to Pi at most once. */
+  start: Start | undefined;
+  phase: "waiting" | "beginning" | "working" | "settled" = "waiting";
+  begunAtMs: number | undefined;
+  dismissed = false;
+  verdicts: Verdict[] = [];
+  reminders = 0;
+  /** Why the worker is to stop short of an answer. */
+  halt: Cause | undefined;
+  /** Set while it wraps up after reaching a limit. */
+  overLimit: { cause: Cause; atTurn: number } | undefined;
+
+  readonly #link: Link;
+  readonly #taken = new Set<string>();
+  readonly #blocks = new Map<Block["cause"], string>();
+  #reportedBlock: Block | undefined;
+  #reports = 0;
+  #connected = false;
+  #progressTimer: NodeJS.Timeout | undefined;
+
+  constructor(folder: Folder, config: ResolvedConfig) {
+    this.folder = folder;
+    this.config = config;
+    this.#link = new Link(folder);
+  }
+
+  get block(): Block | undefined {
+    return this.#reportedBlock;
+  }
+
+  connect(hello: Hello): void {
+    if (this.#connected) return;
+    this.#connected = true;
+    void this.#link.maintain(hello, (message) => this.#receive(message)).then(() => this.#receive({ type: "exit" }));
+  }
+
+  report(report: Unnumbered<Report>): void {
+    if (this.phase === "waiting" || this.phase === "settled") return;
+    this.#link.send({ type: "report", report: { ...report, report: ++this.#reports } });
+  }
+
+  /** Pi has taken the task up. */
+  begin(): void {
+    if (this.phase !== "beginning") return;
+    this.phase = "working";
+    this.begunAtMs = performance.now();
+    this.report({ type: "started" });
+    this.events.emit("change");
+  }
+
+  /** Sets or, with no text, lifts one reason for being blocked. The newest reason is the one reported. */
+  setBlock(cause: Block["cause"], text?: string): void {
+    if (text === undefined) this.#blocks.delete(cause);
+    else this.#blocks.set(cause, firstBytes(text, MAX_MESSAGE_BYTES));
+    const newest = [...this.#blocks].at(-1);
+    const block = newest && { cause: newest[0], text: newest[1] };
+    if (this.phase !== "working" || block?.cause === this.#reportedBlock?.cause) return;
+    this.#reportedBlock = block;
+    this.report(block ? { type: "blocked", ...block } : { type: "resumed" });
+    this.events.emit("block", block);
+  }
+
+  settle({ text, failure }: Outcome): void {
+    if (this.phase === "settled" || this.dismissed) return;
+    this.phase = "settled";
+    clearTimeout(this.#progressTimer);
+    this.#link.send(
+      { type: "settled", failure, verdicts: this.verdicts, evidence: this.tally.evidence },
+      Buffer.from(text),
+    );
+  }
+
+  #receive(message: ToWorker): void {
+    if (message.type === "standby") return void this.events.emit("standby");
+    if (message.type === "start") this.start ??= message;
+    if (message.type === "exit") {
+      if (this.dismissed) return;
+      this.dismissed = true;
+      if (this.phase === "working") this.#sendProgress();
+    }
+    if (message.type === "message" && this.phase !== "settled" && !this.#taken.has(message.message.id)) {
+      this.#taken.add(message.message.id);
+      this.inbox.push(message.message);
+      this.#link.send({
+        type: "report",
+        report: { type: "delivered", messageId: message.message.id, report: ++this.#reports },
+      });
+    }
+    this.events.emit("change");
+  }
+
+  #scheduleProgress(): void {
+    if (this.phase === "working") this.#progressTimer ??= setTimeout(() => this.#sendProgress(), PROGRESS_DELAY_MS);
+  }
+
+  #sendProgress(): void {
+    this.#progressTimer = undefined;
+    this.#link.send({ type: "progress", progress: this.tally.progress });
+  }
+}

@@ -1,0 +1,46 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { workspaceLabel } from "../src/hosts/herdr/host.ts";
+import { showStatus } from "../src/hosts/herdr/pane.ts";
+import { readPlacement } from "../src/hosts/launch-files.ts";
+import type { Block } from "../src/operation/events.ts";
+import { oneLine } from "../src/text/plain.ts";
+import type { Assignment } from "./assignment.ts";
+
+/** Herdr can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */
+const FIRST_REPORT_DELAY_MS = 100;
+
+/** Says which operation this is, in Pi's footer and on the Herdr pane. */
+export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
+  const label = workspaceLabel(assignment.folder.id);
+  let timer: NodeJS.Timeout | undefined;
+  let toldIntegration = false;
+
+  const showOnPane = (block: Block | undefined): void => {
+    const terminal = readPlacement(assignment.folder)?.terminal;
+    if (terminal?.host !== "herdr") return;
+    const message = block?.cause;
+    void showStatus(terminal, {
+      title: assignment.start?.name ?? label,
+      state: block ? "blocked" : "working",
+      message,
+    });
+    // While Herdr's own integration is loaded, only its reports count, and it counts these events.
+    if (toldIntegration !== (block !== undefined))
+      pi.events.emit("herdr:blocked", { active: block !== undefined, label: message });
+    toldIntegration = block !== undefined;
+  };
+
+  pi.on("session_start", (_event, ctx) => {
+    const introduce = (): void => {
+      if (!assignment.start || timer) return;
+      timer = setTimeout(() => {
+        ctx.ui.setStatus("pions-worker", oneLine(`${label} ${assignment.start?.name ?? ""}`, 100));
+        showOnPane(assignment.block);
+      }, FIRST_REPORT_DELAY_MS);
+    };
+    ctx.ui.setStatus("pions-worker", label);
+    assignment.events.on("change", introduce).on("block", showOnPane);
+    introduce();
+  });
+  pi.on("session_shutdown", () => clearTimeout(timer));
+}

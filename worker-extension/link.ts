@@ -1,0 +1,48 @@
+import { existsSync } from "node:fs";
+import { codeOf, Refusal } from "../src/operation/refusal.ts";
+import { pacer, reachOwner } from "../src/owner/reach.ts";
+import type { Channel } from "../src/protocol/channel.ts";
+import { type FromWorker, type Hello, ToWorker } from "../src/protocol/messages.ts";
+import type { Folder } from "../src/store/layout.ts";
+import { readIfRequested } from "../src/store/read.ts";
+
+/** The worker's line to whoever owns its operation. It outlasts any one owner. */
+export class Link {
+  readonly #folder: Folder;
+  /** Every new owner gets all of these again, and records those that it lacks. */
+  readonly #kept: { message: FromWorker; payload?: Uint8Array }[] = [];
+  #latestProgress: FromWorker | undefined;
+  #channel: Channel<FromWorker> | undefined;
+
+  constructor(folder: Folder) {
+    this.#folder = folder;
+  }
+
+  send(message: FromWorker, payload?: Uint8Array): void {
+    if (message.type === "progress") this.#latestProgress = message;
+    else this.#kept.push({ message, payload });
+    this.#channel?.send(message, payload);
+  }
+
+  /** Keeps connected, and resolves only when no owner can ever come again. */
+  async maintain(hello: Hello, receive: (message: ToWorker) => void): Promise<void> {
+    const pause = pacer();
+    for (;;) {
+      try {
+        await reachOwner<ToWorker, FromWorker>(this.#folder, ToWorker, (channel) => {
+          this.#channel = channel;
+          channel.send(hello);
+          if (this.#latestProgress) channel.send(this.#latestProgress);
+          for (const { message, payload } of this.#kept) channel.send(message, payload);
+          return receive;
+        });
+        this.#channel = undefined;
+        if (!existsSync(this.#folder.path) || readIfRequested(this.#folder)?.operation.end) return;
+      } catch (error) {
+        // A full or failing disk may recover, and the answer is worth waiting for. A damaged or missing record will not.
+        if (error instanceof Refusal || codeOf(error) === "ENOENT") return;
+      }
+      await pause();
+    }
+  }
+}

@@ -1,0 +1,35 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { installDelegation } from "../src/extension/install.ts";
+import type { Assignment } from "./assignment.ts";
+
+/** Lets a worker delegate. While it has open work it must not settle: a notice will start its next run. */
+export function installNesting(pi: ExtensionAPI, assignment: Assignment): { hasOpenWork(): boolean } {
+  const current = installDelegation(pi, { id: assignment.folder.id, config: assignment.config });
+
+  pi.on("session_start", () => {
+    const session = current()?.session;
+    if (!session) return;
+    session.events.on("spent", (usage) => assignment.tally.childSpent(usage));
+    session.events.on("change", () => setImmediate(() => assignment.events.emit("change")));
+
+    // A notice must not start a run before the task, after the answer, or against a person's Escape.
+    let release: (() => void) | undefined;
+    const gate = (): void => {
+      if (assignment.phase !== "working" || assignment.block?.cause === "paused") release ??= session.courier.hold();
+      else {
+        release?.();
+        release = undefined;
+      }
+    };
+    assignment.events.on("change", gate).on("block", gate);
+    gate();
+  });
+  pi.on("agent_end", ({ messages }) => {
+    const last = messages.at(-1);
+    if (last?.role === "assistant" && last.stopReason === "stop" && hasOpenWork())
+      assignment.tally.setActivity("waiting for its children");
+  });
+
+  const hasOpenWork = (): boolean => (current()?.session.openWork().length ?? 0) > 0;
+  return { hasOpenWork };
+}

@@ -1,0 +1,75 @@
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { Type } from "typebox";
+import { finalCheck, isAnswered, MARKS } from "../src/guards/final-check.ts";
+import { oneOf, toolText, withMessage } from "../src/guards/messages.ts";
+import { clip } from "../src/text/plain.ts";
+import type { Assignment } from "./assignment.ts";
+
+const TOOL = "report_requirements";
+const MAX_EVIDENCE_CHARS = 1000;
+
+/** Shows the worker what must hold, and has it say of each whether it does. */
+export function installRequirements(
+  pi: ExtensionAPI,
+  assignment: Assignment,
+  requirements: readonly string[],
+  mayContinue: () => boolean,
+): void {
+  if (requirements.length === 0) return;
+  if (assignment.verdicts.length === 0) {
+    assignment.verdicts = requirements.map((requirement) => ({ requirement, status: "unmarked", evidence: "" }));
+  }
+  const { verdicts, answer } = assignment;
+  const { enabled, maxReminders } = assignment.config.guards.requirements;
+
+  // The system prompt, unlike a message, survives compaction.
+  pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    const duty = enabled ? [`Before you answer, mark each one with ${TOOL}.`] : [];
+    const list = requirements.map((requirement, index) => `${index + 1}. ${requirement}`);
+    systemPromptOptions.sections.requirements = ["These must hold when you are done:", ...list, ...duty].join("\n");
+  });
+  if (!enabled) return;
+
+  const mark = Type.Object({
+    number: Type.Integer({ minimum: 1, maximum: requirements.length }),
+    status: oneOf(MARKS),
+    evidence: Type.String({ minLength: 1 }),
+  });
+  pi.registerTool({
+    name: TOOL,
+    label: "Report requirements",
+    description:
+      "Mark requirements, by number, with the evidence that you have for each. Be honest about what is not met.",
+    parameters: Type.Object({ verdicts: Type.Array(mark) }),
+    async execute(_id, marks) {
+      for (const { number, status, evidence } of marks.verdicts) {
+        const verdict = verdicts[number - 1];
+        if (!verdict) continue;
+        // A requirement can be met by a better answer alone.
+        if (status === "met" && verdict.status !== "met" && verdict.status !== "unmarked") answer.supersede();
+        verdicts[number - 1] = { ...verdict, status, evidence: clip(evidence, MAX_EVIDENCE_CHARS) };
+      }
+      const unmarked = verdicts.flatMap(({ status }, index) => (status === "unmarked" ? index + 1 : []));
+      return toolText(unmarked.length > 0 ? `Recorded. Still unmarked: ${unmarked.join(", ")}.` : "Recorded.");
+    },
+  });
+  pi.on("tool_execution_start", ({ toolName }) => void (toolName !== TOOL && answer.supersede()));
+
+  pi.on("agent_before_settle", (event) => {
+    if (!isAnswered(event) || !mayContinue()) return undefined;
+    const items = verdicts.map(({ requirement, status }, index) => ({
+      id: String(index + 1),
+      text: requirement,
+      status,
+    }));
+    const reminder = finalCheck(items, maxReminders - assignment.reminders, TOOL);
+    if (!reminder) return undefined;
+    assignment.reminders++;
+    assignment.tally.guardActed(
+      "requirements",
+      `sent back to its requirements (${assignment.reminders} of ${maxReminders})`,
+    );
+    answer.setAside();
+    return withMessage(event, reminder);
+  });
+}
