@@ -13,7 +13,6 @@ import { installLimits } from "./limits.ts";
 import { installPeople } from "./people.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
-import { warmUp } from "./warm-up.ts";
 
 /** Node keeps this module across a `/reload`, while Pi runs the function below again. */
 let kept: Assignment | undefined;
@@ -57,7 +56,10 @@ export default async function worker(pi: ExtensionAPI): Promise<void> {
   // A failed warm-up costs only the time that it would have saved.
   pi.on(
     "session_start",
-    (_event, { model }) => void assignment.events.once("standby", () => Promise.allSettled([warmUp(model)])),
+    (_event, { model }) =>
+      void assignment.events.once("standby", () =>
+        Promise.allSettled([import("./warm-up.ts").then(({ warmUp }) => warmUp(model))]),
+      ),
   );
   installLeaving(pi, assignment);
 }

@@ -2,16 +2,22 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import { streamSimple } from "@earendil-works/pi-ai/compat";
+import { getMarkdownTheme } from "@earendil-works/pi-coding-agent";
+import { Markdown } from "@earendil-works/pi-tui";
 
 /** The APIs whose clients are known to send everything through the `fetch` that they are given. */
 const WARMABLE = ["openai-completions", "openai-responses", "anthropic-messages"];
+/** V8 compiles a pattern on its second use, and once for each width of character. */
+const SAMPLES = ["A `first` line.", "A *second* line.\n\n- and more", "A “third” line.", "A “fourth” line."];
 
-/**
- * Loads the provider's module and the HTTP client while the caller is still writing the task, by one request
- * to a server inside this process. It has no credentials, and nothing reaches the provider.
- */
+/** Does the first-time work of a turn while the caller is still writing the task. */
 export async function warmUp(model: Model<Api> | undefined): Promise<void> {
-  if (!model || !WARMABLE.includes(model.api)) return;
+  for (const sample of SAMPLES) new Markdown(sample, 1, 0, getMarkdownTheme()).render(80);
+  if (model && WARMABLE.includes(model.api)) await warmProvider(model);
+}
+
+/** One request, with no credentials, to a server inside this process. Nothing reaches the provider. */
+async function warmProvider(model: Model<Api>): Promise<void> {
   const server = createServer((request, response) => {
     response.writeHead(200, { "content-type": "text/event-stream", connection: "close" });
     request.resume().on("end", () => response.end("data: {}\n\n"));

@@ -25,7 +25,7 @@ const Input = v.strictObject({
 export function watchTool(current: () => Watches | undefined): Tool<typeof Input> {
   return {
     name: WATCH_TOOL,
-    description: "Run a check on an interval and be woken only by new events. Read the pions-watch skill first.",
+    description: "Run a check on an interval; only new events wake you. Read its skill first.",
     exposure: "model-only",
     input: Input,
     async run({ action, id, batch, event, all = false, ...spec }) {

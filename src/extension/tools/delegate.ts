@@ -55,7 +55,7 @@ export function delegateTools(profiles: readonly Profile[]): Tool<typeof Input>[
   return [
     {
       name: "pions_delegate",
-      description: `Have a separate Pi worker do a task and return its answer. It sees only the task, so make that complete. It reports on each of the requirements. Calls in one message run in parallel.${catalogue}`,
+      description: `Have a Pi worker do a task and return its answer. It sees only the task and requirements. Calls run in parallel.${catalogue}`,
       input: Input,
       undeclared,
       run: async (input, call) => awaitOutcome(await start(input, call), call),

@@ -14,7 +14,7 @@ const ResultInput = v.strictObject({ operationId: v.string(), cursor: text });
 
 export const resultTool: Tool<typeof ResultInput> = {
   name: "pions_result",
-  description: "Read an operation's verified answer, a chunk at a time.",
+  description: "Read an operation's answer, in chunks.",
   annotations: { readOnlyHint: true },
   input: ResultInput,
   async run({ operationId, cursor }, { session }) {
@@ -38,7 +38,7 @@ const OperationInput = v.strictObject({ operationId: text, all: flag, cursor: te
 
 export const operationTool: Tool<typeof OperationInput> = {
   name: "pions_operation",
-  description: "Get an operation's record or, with no id, list this session's open threads (all: the repository's).",
+  description: "An operation's record; with no id, this session's open threads (all: the repository's).",
   annotations: { readOnlyHint: true },
   input: OperationInput,
   async run({ operationId, all, cursor }, { session }) {

@@ -23,8 +23,7 @@ const Input = v.strictObject({
 
 export const transcriptTool: Tool<typeof Input> = {
   name: "pions_transcript",
-  description:
-    "Search workers' sessions for literal text (query), or read around an entry (entryId). all: closed threads too.",
+  description: "Search workers' sessions for a literal query, or read around entryId. all: closed ones too.",
   annotations: { readOnlyHint: true },
   input: Input,
   async run({ operationId, query, entryId, before = 1, after = 1, all }, { session, signal }) {

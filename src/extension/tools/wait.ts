@@ -22,7 +22,7 @@ const needsCaller = ({ operation }: Snapshot): boolean => operation.end !== unde
 
 export const waitTool: Tool<typeof Input> = {
   name: "pions_wait",
-  description: "Wait until one of these operations (default: this session's) ends or is blocked. Returns the answers.",
+  description: "Wait for the first of these (default: this session's) to end or block. Returns answers.",
   annotations: { readOnlyHint: true },
   input: Input,
   async run({ operationIds = [], timeoutMs = DEFAULT_TIMEOUT_MS }, call) {

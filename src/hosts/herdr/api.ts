@@ -1,4 +1,5 @@
-import { connect } from "node:net";
+import { writeSync } from "node:fs";
+import { connect, type Socket } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
@@ -20,6 +21,21 @@ export function isInHerdrPane(environment: Environment): boolean {
   return environment.HERDR_ENV === "1" && Boolean(environment.HERDR_SOCKET_PATH);
 }
 
+const WithDescriptor = v.object({ _handle: v.object({ fd: v.number() }) });
+
+/**
+ * Herdr sleeps 100 ms when a request is not there at its first read, and a socket's own `write` waits for the next
+ * turn of the event loop. Gives how many bytes went out at once; the socket sends the rest, and reports any error.
+ */
+function writeAtOnce(socket: Socket, request: Buffer): number {
+  const unchecked: unknown = socket;
+  try {
+    return v.is(WithDescriptor, unchecked) ? writeSync(unchecked._handle.fd, request) : 0;
+  } catch {
+    return 0;
+  }
+}
+
 /** One request on a connection of its own. Fields that `schema` does not name are ignored. */
 export async function callHerdr<Result>(
   socketPath: string,
@@ -27,7 +43,7 @@ export async function callHerdr<Result>(
   params: object,
   schema: v.GenericSchema<unknown, Result>,
 ): Promise<Result> {
-  const request = `${JSON.stringify({ id: "pions", method, params })}\n`;
+  const request = Buffer.from(`${JSON.stringify({ id: "pions", method, params })}\n`);
   const reply = await new Promise<string>((resolve, reject) => {
     let received = "";
     const socket = connect(socketPath).setEncoding("utf8");
@@ -40,7 +56,8 @@ export async function callHerdr<Result>(
       reject(new Error(`Herdr did not answer at ${socketPath} (${codeOf(error) ?? error.message})`)),
     );
     socket.on("close", () => resolve(received));
-    socket.write(request);
+    const unsent = request.subarray(writeAtOnce(socket, request));
+    if (unsent.length > 0) socket.write(unsent);
   });
   const success = parseAs(v.object({ result: schema }), reply);
   if (success) return success.result;
