@@ -8,6 +8,7 @@ import type { Assignment } from "./assignment.ts";
 
 /** Herdr can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */
 const FIRST_REPORT_DELAY_MS = 100;
+const MAX_SHOWN_CHARS = 50_000;
 
 /** Says which operation this is, in Pi's footer and on the Herdr pane. */
 export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
@@ -29,6 +30,13 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       pi.events.emit("herdr:blocked", { active: block !== undefined, label: message });
     toldIntegration = block !== undefined;
   };
+
+  // Laying out megabytes of Markdown would hold the answer up for seconds. The session and the result have all of it.
+  pi.registerMarkdownTransformer((markdown) =>
+    markdown.length <= MAX_SHOWN_CHARS
+      ? markdown
+      : `*The first ${markdown.length - MAX_SHOWN_CHARS} characters are not shown.*\n\n${markdown.slice(-MAX_SHOWN_CHARS)}`,
+  );
 
   pi.on("session_start", (_event, ctx) => {
     const introduce = (): void => {

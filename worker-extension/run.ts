@@ -130,8 +130,11 @@ async function giveTask(pi: ExtensionAPI, ctx: ExtensionContext, assignment: Ass
     if (model?.id !== config.model.id || pi.getThinkingLevel() !== config.thinkingLevel) {
       return fail("invalid_config", "The worker's model was changed before it had its task. Ask again.");
     }
-    // Without a key Pi begins no run and reports nothing.
-    if (!modelRegistry.hasConfiguredAuth(model) && !(await modelRegistry.getProviderAuth(model.provider))) {
+    // Without a key Pi begins no run and reports nothing. Asking for a key in an unset variable throws.
+    if (
+      !modelRegistry.hasConfiguredAuth(model) &&
+      !(await modelRegistry.getProviderAuth(model.provider).catch(() => undefined))
+    ) {
       const next = "Use /login or export its API key; a key given with --api-key does not reach workers.";
       return fail("no_credentials", `The worker has no credentials for provider "${model.provider}". ${next}`);
     }

@@ -23,14 +23,18 @@ const FILE_TOOLS = ["read", "write", "edit"];
 
 const same = (a: Call | undefined, b: Call | undefined): boolean => a?.call === b?.call && a?.result === b?.result;
 
-/** The pattern that the newest call completes, if any. The window holds only calls that brought nothing new. */
-export function findPattern(
+/**
+ * The pattern that the newest call completes, if any. `episode` is the end of the window from its last news on.
+ * Only a cycle reaches further back, since its first run is news.
+ */
+function findPattern(
   window: readonly Call[],
+  episode: readonly Call[],
   { repeats, maxCycle, stagnantCalls, failures }: Settings,
 ): string | undefined {
   const newest = window.at(-1);
   if (!newest) return undefined;
-  if (window.filter((call) => same(call, newest)).length >= repeats) {
+  if (episode.filter((call) => same(call, newest)).length >= repeats) {
     return `the same ${newest.tool} call gave the same result ${repeats} times`;
   }
   for (let length = 2; length <= maxCycle && 2 * length <= window.length; length++) {
@@ -40,10 +44,10 @@ export function findPattern(
     if (isRepeated && cycle.some((call) => !same(call, newest)))
       return `a cycle of ${length} calls ran twice with the same results`;
   }
-  const ofTool = window.filter(({ tool }) => tool === newest.tool).slice(-failures);
+  const ofTool = episode.filter(({ tool }) => tool === newest.tool).slice(-failures);
   if (ofTool.length === failures && ofTool.every(({ failed }) => failed))
     return `${newest.tool} failed ${failures} times running`;
-  const recent = window.slice(-stagnantCalls);
+  const recent = episode.slice(-stagnantCalls);
   if (recent.length === stagnantCalls && new Set(recent.map(({ result }) => result)).size <= stagnantCalls / 2) {
     return `${stagnantCalls} calls changed no file, and most of their results were repeats`;
   }
@@ -56,6 +60,7 @@ export class LoopDetector {
   /** Outlasts the window, so that clearing the window does not make an old result new. */
   readonly #seen = new Set<string>();
   #window: Call[] = [];
+  #episodeCalls = 0;
   #strikes = 0;
   #quietUntilMs = 0;
 
@@ -63,22 +68,29 @@ export class LoopDetector {
     this.#settings = settings;
   }
 
-  /** Ends the episode. */
+  /** Forgets the calls so far, as after a person's message. */
   reset(): void {
     this.#window = [];
-    this.#strikes = 0;
-    this.#quietUntilMs = 0;
+    this.#beginEpisode();
   }
 
   observe(call: Call, nowMs: number): Strike | undefined {
-    if (this.#isNews(call)) this.reset();
+    if (this.#isNews(call)) this.#beginEpisode();
+    this.#episodeCalls++;
     this.#window.push(call);
     if (this.#window.length > this.#settings.window) this.#window.shift();
-    const pattern = nowMs < this.#quietUntilMs ? undefined : findPattern(this.#window, this.#settings);
+    const episode = this.#window.slice(-this.#episodeCalls);
+    const pattern = nowMs < this.#quietUntilMs ? undefined : findPattern(this.#window, episode, this.#settings);
     if (!pattern) return undefined;
     this.#window = [];
     this.#quietUntilMs = nowMs + this.#settings.cooldownSeconds * 1000;
     return { pattern, number: ++this.#strikes };
+  }
+
+  #beginEpisode(): void {
+    this.#episodeCalls = 0;
+    this.#strikes = 0;
+    this.#quietUntilMs = 0;
   }
 
   #isNews({ tool, call, result, failed }: Call): boolean {

@@ -2,11 +2,24 @@ import { type ExtensionAPI, isToolCallEventType } from "@earendil-works/pi-codin
 import { Type } from "typebox";
 import type { Guarded } from "./install.ts";
 import { toolText } from "./messages.ts";
+import { killEscaped, markOwnProcesses } from "./overdue-shell.ts";
 
 const RAISE_TOOL = "set_next_tool_timeout";
 const MAX_SECONDS = 86_400;
 
-export function limitTimeout(asked: number | undefined, capSeconds: number): { seconds: number; isClamped: boolean } {
+/** How long after a timeout Pi gets to end the call by itself. */
+const OVERDUE_MS = 500;
+
+interface ShellCall {
+  readonly seconds: number;
+  readonly isClamped: boolean;
+  /** False when the timeout is the model's own. */
+  readonly isImposed: boolean;
+  readonly askedAtMs: number;
+  overdue?: NodeJS.Timeout;
+}
+
+function limitTimeout(asked: number | undefined, capSeconds: number): { seconds: number; isClamped: boolean } {
   if (asked === undefined || asked <= 0) return { seconds: capSeconds, isClamped: false };
   return { seconds: Math.min(asked, capSeconds), isClamped: asked > capSeconds };
 }
@@ -14,8 +27,9 @@ export function limitTimeout(asked: number | undefined, capSeconds: number): { s
 /** Pi's shell tool waits for ever unless the model says otherwise. */
 export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
   const usualSeconds = guarded.settings.shellTimeout.seconds;
-  const limited = new Map<string, { seconds: number; isClamped: boolean }>();
+  const calls = new Map<string, ShellCall>();
   let raisedSeconds = 0;
+  markOwnProcesses();
 
   pi.registerTool({
     name: RAISE_TOOL,
@@ -35,15 +49,27 @@ export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
     if (!isToolCallEventType("bash", event)) return;
     const limit = limitTimeout(event.input.timeout, Math.max(usualSeconds, raisedSeconds));
     raisedSeconds = 0;
-    if (limit.seconds !== event.input.timeout) limited.set(event.toolCallId, limit);
+    calls.set(event.toolCallId, { ...limit, isImposed: limit.seconds !== event.input.timeout, askedAtMs: Date.now() });
     if (limit.isClamped)
       guarded.acted("shellTimeout", `clamped a timeout of ${event.input.timeout} s to ${limit.seconds} s`);
     event.input.timeout = limit.seconds;
   });
 
+  // The first update comes when the command starts, which a permission dialog may have put off.
+  pi.on("tool_execution_update", ({ toolCallId }) => {
+    const call = calls.get(toolCallId);
+    if (!call || call.overdue) return;
+    const release = (): void =>
+      guarded.acted(
+        "shellTimeout",
+        `killed ${killEscaped(call.askedAtMs)} processes that held a command open past its timeout`,
+      );
+    call.overdue = setTimeout(release, call.seconds * 1000 + OVERDUE_MS);
+  });
+
   pi.on("tool_result", ({ toolCallId, content, structuredContent, isError }) => {
-    const limit = limited.get(toolCallId);
-    if (!limit) return undefined;
+    const limit = calls.get(toolCallId);
+    if (!limit?.isImposed) return undefined;
     const last = content.at(-1);
     const timedOut = isError && last?.type === "text" && last.text.endsWith(`timed out after ${limit.seconds} seconds`);
     if (timedOut) guarded.acted("shellTimeout", `stopped a command after ${limit.seconds} s`);
@@ -51,5 +77,8 @@ export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
     const text = `Warning: shell commands are limited to ${limit.seconds} s. Call ${RAISE_TOOL} first to allow one more time.`;
     return { content: [...content, { type: "text", text }], structuredContent };
   });
-  pi.on("tool_execution_end", ({ toolCallId }) => void limited.delete(toolCallId));
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    clearTimeout(calls.get(toolCallId)?.overdue);
+    calls.delete(toolCallId);
+  });
 }

@@ -1,6 +1,6 @@
 import { missingProvider } from "./configuration.ts";
 import type { Cause, Ended } from "./events.ts";
-import type { Evidence, StopEvidence, WorktreeChanges } from "./evidence.ts";
+import { type Evidence, NO_EVIDENCE, type StopEvidence, type WorktreeChanges } from "./evidence.ts";
 import type { Operation } from "./state.ts";
 
 /** What the owner found when it had finished stopping a worker. */
@@ -19,7 +19,7 @@ export function conclude(operation: Operation, { stop, lastOutput, evidence, cha
     state,
     cause,
     stop,
-    evidence: operation.acceptance ? undefined : evidence,
+    evidence: operation.evidence === NO_EVIDENCE ? evidence : undefined,
     changes,
   });
   const withOutput = (reason: string, message: string): Cause => ({

@@ -111,7 +111,11 @@ export class Owner implements LocalOwner {
     try {
       await this.#launch;
       this.#switchboard.tellWorker({ type: "exit" });
-      await stopWorker(folder, { placement: undefined, asked: this.#switchboard.connected, spareDescendants: false });
+      await stopWorker(folder, {
+        placement: undefined,
+        first: this.#switchboard.connected ? "ask" : "SIGTERM",
+        spareDescendants: false,
+      });
       rmSync(folder.store.session(folder.id), { force: true });
       removeFolder(folder, sessionId);
       this.#leave(undefined);
@@ -155,7 +159,7 @@ export class Owner implements LocalOwner {
 
   async #stopOperation(stored: Stored): Promise<void> {
     if (!stored.operation.worker) await this.#launch;
-    const stopped = await stopOperation(stored, this.#switchboard.connected || stored.operation.worker !== undefined);
+    const stopped = await stopOperation(stored, this.#switchboard.connected);
     this.dispatch({ type: "stopped", ...stopped, evidence: this.#switchboard.progress?.evidence });
   }
 

@@ -7,7 +7,7 @@ import type { Placement, StopEvidence } from "../operation/evidence.ts";
 import { MAX_MESSAGE_BYTES } from "../operation/limits.ts";
 import { findDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
-import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
+import { type Rung, stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
 import { socketPath } from "../protocol/socket-path.ts";
 import type { Claim } from "../store/claims.ts";
 import type { Folder } from "../store/layout.ts";
@@ -21,8 +21,7 @@ const LAUNCHER_WAIT_MS = 5000;
 
 interface StopOptions {
   readonly placement: Placement | undefined;
-  /** Whether the worker has been, or on reconnecting will be, told to exit. */
-  readonly asked: boolean;
+  readonly first: Rung;
   readonly spareDescendants: boolean;
 }
 
@@ -34,7 +33,7 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
   const { worker, launcher } = placement;
   // Ancestry is lost with the worker, so look before it goes.
   const known = options.spareDescendants ? [] : findDescendants(folder.id, [worker]);
-  const lastSignal = await stopProcess(worker, options.asked);
+  const lastSignal = await stopProcess(worker, options.first);
   const liveness = probe(worker);
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
@@ -48,17 +47,21 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
 }
 
 /** Stops the worker and, unless it is completing, everything that it started, and gathers what shows it. */
-export async function stopOperation(stored: Stored, asked: boolean): Promise<Stopped> {
+export async function stopOperation(stored: Stored, isConnected: boolean): Promise<Stopped> {
   const { folder, operation } = stored;
   const { host, worktree } = operation.request.resolved;
   const completing = operation.toward?.state === "completed";
+  // A Pi that is allowed to shut down clears the screen that shows where it was stuck.
+  const isStuck = operation.toward?.cause?.reason === "start_timeout";
+  // A worker that was identified is told to exit when it reconnects.
+  const first = isStuck ? "SIGKILL" : isConnected || operation.worker ? "ask" : "SIGTERM";
   const stop = await stopWorker(folder, {
     placement: operation.worker?.placement,
-    asked,
+    first,
     spareDescendants: completing,
   });
   const unconfirmedChildren = completing ? [] : await cancelChildren(stored);
-  const unexplained = !operation.toward || operation.toward.cause?.reason === "start_timeout";
+  const unexplained = !operation.toward || isStuck;
   // Neither is evidence of the stop, so the end is recorded with or without them.
   const [output, changes] = await Promise.allSettled([
     unexplained ? HOSTS[host].lastOutput(folder, readPlacement(folder)) : "",

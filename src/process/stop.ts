@@ -25,15 +25,21 @@ export function untilGone(processes: readonly ProcessIdentity[], timeoutMs: numb
   return until(() => processes.every((identity) => probe(identity) !== "alive"), timeoutMs);
 }
 
-/** Waits for a process that was asked to exit, then terminates it, then kills it. Gives the last signal needed. */
-export async function stopProcess(identity: ProcessIdentity, asked: boolean): Promise<StopEvidence["lastSignal"]> {
+const LADDER = ["ask", "SIGTERM", "SIGKILL"] as const;
+/** With `ask`, the process has been asked to exit by other means, and gets the time to. */
+export type Rung = (typeof LADDER)[number];
+
+/** Wakes a process and goes up the ladder from `first` until it is gone. Gives the last signal that was needed. */
+export async function stopProcess(identity: ProcessIdentity, first: Rung): Promise<StopEvidence["lastSignal"]> {
+  let lastSignal: StopEvidence["lastSignal"];
   signal(identity, "SIGCONT");
-  if (await untilGone([identity], asked ? WORKER_GRACE_MS : 0)) return undefined;
-  signal(identity, "SIGTERM");
-  if (await untilGone([identity], WORKER_GRACE_MS)) return "SIGTERM";
-  signal(identity, "SIGKILL");
-  await untilGone([identity], WORKER_GRACE_MS);
-  return "SIGKILL";
+  for (const rung of LADDER.slice(LADDER.indexOf(first))) {
+    if (probe(identity) !== "alive") break;
+    if (rung !== "ask") lastSignal = rung;
+    if (lastSignal) signal(identity, lastSignal);
+    await untilGone([identity], WORKER_GRACE_MS);
+  }
+  return lastSignal;
 }
 
 /** Stops what `findDescendants` finds, and looks again, because a process may start others while it is stopped. */

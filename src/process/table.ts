@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { uptime } from "node:os";
 import { codeOf } from "../operation/refusal.ts";
 
 export interface ProcessEntry {
@@ -17,6 +18,8 @@ export interface ProcessTable {
   scope(): { readonly bootId: string; readonly pidNamespace: string };
   entry(pid: number): ProcessEntry | undefined;
   entries(): ProcessEntry[];
+  /** The latest moment, on the wall clock, at which a process with this start time can have begun. */
+  startedByMs(startTime: string): number;
   /** Looks up the value that a variable had when a process started. Values have no spaces. */
   variable(name: string): (pid: number) => string | undefined;
 }
@@ -37,6 +40,8 @@ function readProc(pid: number, file: string, absent: readonly string[]): string 
     throw error;
   }
 }
+
+const TICK_MS = 10;
 
 const procTable: ProcessTable = {
   scope: once(() => ({
@@ -61,6 +66,8 @@ const procTable: ProcessTable = {
   entries() {
     return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && this.entry(Number(name))) || []);
   },
+  // Both the start time and the uptime count in ticks.
+  startedByMs: (startTime) => Date.now() - uptime() * 1000 + (Number(startTime) + 2) * TICK_MS,
   variable(name) {
     const pattern = new RegExp(`(?:^|\0)${name}=([^\0]*)`);
     return (pid) => pattern.exec(readProc(pid, "environ", ["ENOENT", "ESRCH", "EACCES", "EPERM"]) ?? "")?.[1];
@@ -93,6 +100,7 @@ export const psTable: ProcessTable = {
   scope: once(() => ({ bootId: run("/usr/sbin/sysctl", ["-n", "kern.bootsessionuuid"]).join(""), pidNamespace: "" })),
   entry: (pid) => ps(["-p", String(pid)])[0],
   entries: () => ps(["-A"]),
+  startedByMs: (startTime) => Date.parse(`${startTime} UTC`) + 1000,
   variable(name) {
     const pattern = new RegExp(`^ *(\\d+) .* ${name}=(\\S*)`);
     const found = run("/bin/ps", ["-A", "-E", "-ww", "-o", "pid=,command="]).map((line) => pattern.exec(line));

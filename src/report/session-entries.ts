@@ -3,7 +3,8 @@ import * as v from "valibot";
 import { parseAs, unlessMissing, withFile } from "../store/files.ts";
 
 const LINE_FEED = 0x0a;
-const READ_BYTES = 2 ** 20;
+/** Small enough for V8 to collect as young garbage, which keeps a long search flat in memory. */
+const READ_BYTES = 48 * 1024;
 
 const Content = v.union([
   v.string(),
@@ -71,7 +72,7 @@ export function entryOf(line: string): Entry | undefined {
   return type === "label" ? entry("label", parsed.label) : undefined;
 }
 
-/** A file as texts of whole lines, each a megabyte or one long line. */
+/** A file as texts of whole lines, each one read or one long line. */
 export async function* lineBlocks(path: string, signal?: AbortSignal): AsyncGenerator<string> {
   let carried: Buffer[] = [];
   const chunks: AsyncIterable<Buffer> = createReadStream(path, { highWaterMark: READ_BYTES, signal });

@@ -44,6 +44,8 @@ const ROWS_LEFT_TO_PI = 6;
 /** A list of items, and the details of one. It knows nothing of what the items are. */
 export class Panel implements Component, Focusable {
   focused = false;
+  /** Otherwise Pi keeps the page keys for scrolling the conversation. */
+  readonly capturesViewportInput = true;
   readonly #around: PanelSurroundings;
   #items: PanelItem[] = [];
   #everything = false;
