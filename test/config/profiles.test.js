@@ -1,0 +1,89 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { getExamplesPath, parseFrontmatter } from "@earendil-works/pi-coding-agent";
+import { expect, test } from "vitest";
+import { narrow } from "../../src/config/narrow.ts";
+import { loadProfiles, pickProfile, usableProfiles } from "../../src/config/profiles.ts";
+import { CONFIG, temporaryFolder } from "../support/operations.js";
+
+function load(...layers) {
+  const root = temporaryFolder();
+  const folders = layers.map((files, index) => {
+    mkdirSync(join(root, String(index)));
+    for (const [name, text] of Object.entries(files)) writeFileSync(join(root, String(index), name), text);
+    return join(root, String(index));
+  });
+  return loadProfiles(folders, parseFrontmatter);
+}
+
+const file = (...lines) => ["---", "name: reader", ...lines, "---", "Only read.", ""].join("\n");
+const CLEAN = file("tools: read, grep", "thinking: low");
+const read = (text) => ({ ...pickProfile(load({ "r.md": text }), "reader"), path: undefined });
+
+test.each([
+  ["a byte order mark", `\ufeff${CLEAN}`],
+  ["CRLF", CLEAN.replaceAll("\n", "\r\n")],
+  ["blank lines before the frontmatter", `\n\n${CLEAN}`],
+  ["a YAML list", file("tools:", "  - read", "  - grep", "thinking: low")],
+  ["other case and spacing", file("Tools:   read ,grep, ", "thinking: ' LOW '")],
+  ["comments", file("# mine", "tools: read, grep # no writing", "thinking: low")],
+])("a profile with %s reads like a clean one", (_case, text) => {
+  expect(read(text)).toEqual(read(CLEAN));
+  expect(read(text)).toMatchObject({ tools: ["read", "grep"], thinking: "low", systemPrompt: "Only read." });
+});
+
+test.each([
+  [
+    "a restriction that Pions cannot honour",
+    file("launcher: sandbox"),
+    /r\.md:3: "launcher" would restrict the worker/,
+  ],
+  ["a misspelt restriction", file("model: x", "tool: read"), /r\.md:4: Unknown key "tool". Did you mean "tools"/],
+  ["a wrong value", file("", "thinking: lots"), /r\.md:4: "thinking" must be/],
+  ["a wrong limit", file("limits:", "  turn: 3"), /r\.md:3: Unknown key "limits.turn".*"turns"/],
+  ["broken YAML", file("description: a: b"), /r\.md:3: The frontmatter is not valid YAML/],
+  ["frontmatter that never ends", "---\nname: reader\ntools: read\nOnly read.", /r\.md:1: The file must begin/],
+  ["a copy that nothing could hold", file("ephemeral: true", "context: fork"), /r\.md:3: .*cannot be ephemeral/],
+])("a profile with %s is off, with the line and the cause, and the others stay", (_case, text, message) => {
+  const profiles = load({ "r.md": text, "other.md": "---\ndescription: Fine\n---\n" });
+  expect(() => pickProfile(profiles, "reader")).toThrow(message);
+  expect(usableProfiles(profiles).map(({ name }) => name)).toEqual(["other"]);
+});
+
+test("the project's profile wins, and when it is broken the user's does not stand in", () => {
+  expect(pickProfile(load({ "a.md": file("tools: bash") }, { "b.md": CLEAN }), "Reader").tools).toEqual([
+    "read",
+    "grep",
+  ]);
+  expect(() => pickProfile(load({ "a.md": file("tools: bash") }, { "b.md": file("timeoutMs: 5") }), "reader")).toThrow(
+    "would restrict",
+  );
+});
+
+test("an empty `tools` means no tools, not all of them", () => {
+  expect(read(file("tools:")).tools).toEqual([]);
+});
+
+test("keys of pi-subagents that restrict nothing are reported, and the profile loads", () => {
+  const profile = read(
+    file("systemPromptMode: replace", "inheritSkills: false", "output: notes.md", "excludeTools: bash"),
+  );
+  expect(profile).toMatchObject({ ignored: ["systemPromptMode", "inheritSkills", "output"], excludeTools: ["bash"] });
+});
+
+test("the agent files of Pi's subagent example load", () => {
+  const profiles = loadProfiles([join(getExamplesPath(), "extensions/subagent/agents")], parseFrontmatter);
+  expect(usableProfiles(profiles).map(({ name }) => name)).toEqual(["planner", "reviewer", "scout", "worker"]);
+});
+
+test("a child never gets wider tools, extensions, limits or depth than its parent", () => {
+  const own = { ...CONFIG, tools: ["read", "grep"], extensions: ["/a"], limits: { turns: 5, costUsd: 1 }, maxDepth: 2 };
+  const wide = { ...CONFIG, extensions: ["/a", "/b"], limits: { turns: 9, minutes: 3 }, maxDepth: 5 };
+  expect(narrow(wide, own)).toMatchObject({
+    tools: ["read", "grep"],
+    extensions: ["/a"],
+    limits: { turns: 5, costUsd: 1, minutes: 3 },
+    maxDepth: 2,
+  });
+  expect(narrow({ ...wide, tools: ["read", "bash"] }, own).tools).toEqual(["read"]);
+});

@@ -1,0 +1,153 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { decide } from "../../src/operation/decide.ts";
+import { writeExport } from "../../src/report/export.ts";
+import { takeClaim } from "../../src/store/claims.ts";
+import { createDraft, credentialsOf } from "../../src/store/drafts.ts";
+import { addFeedback, openFeedback } from "../../src/store/feedback.ts";
+import { Journal } from "../../src/store/journal.ts";
+import { Store } from "../../src/store/layout.ts";
+import { listIds, readIfRequested } from "../../src/store/read.ts";
+import { readResult } from "../../src/store/results.ts";
+import { ANSWER, DEAD, goodLife, requestOf, TASK } from "../support/operations.js";
+import { PowerCut, SIMULATED_ROOT, SimulatedDisk } from "../support/simulated-disk.js";
+
+const machine = vi.hoisted(() => ({ disk: undefined }));
+vi.mock("node:fs", async (original) =>
+  (await import("../support/simulated-disk.js")).withSimulatedPaths(await original(), () => machine.disk),
+);
+vi.mock("../../src/protocol/socket-path.ts", () => ({ socketPath: () => "/none" }));
+
+const store = Store.of("/repo", SIMULATED_ROOT);
+const folder = store.folder("00000000-0000-4000-8000-000000000000");
+const ADOPT = { type: "adopt", owner: DEAD, hasEnvironment: false };
+
+/** What each kind of disk does with unsynced bytes, and which unsynced names it keeps. */
+const REBOOTS = [
+  ["drop", () => false],
+  ["drop", () => true],
+  ["keep", () => true],
+  ["scramble", () => true],
+  ["drop", (name) => name === "log.jsonl"],
+];
+
+/** An owner's part, up to its first failure. `told` gets every record that the owner went on to act on. */
+function own(told, isRecovery) {
+  try {
+    let journal;
+    if (!isRecovery) {
+      createDraft(folder, "session", DEAD);
+      journal = Journal.create(folder, requestOf(folder.id), TASK);
+    } else if (readIfRequested(folder)) {
+      takeClaim(folder, DEAD);
+      journal = Journal.resume(folder);
+    } else return;
+    told.records = journal.stored.records;
+    for (const input of [...(isRecovery ? [ADOPT] : []), ...goodLife()]) {
+      for (const event of decide(journal.stored.operation, input).record) journal.append(event, ANSWER);
+      told.records = journal.stored.records;
+    }
+  } catch (error) {
+    if (!(error instanceof PowerCut) && error.syscall !== "simulated") throw error;
+  }
+}
+
+/** Throws unless everything that was acted on is still there, and whole. */
+function check(told) {
+  const stored = readIfRequested(folder);
+  const lines = (records = []) => records.map(({ line }) => line).join("\n");
+  if (!lines(stored?.records).startsWith(lines(told.records))) throw new Error("A record that was acted on is lost");
+  if (!stored) return;
+  if (!readFileSync(folder.file("task")).equals(TASK)) throw new Error("The task is lost");
+  if (credentialsOf(folder).capability.length !== 32) throw new Error("The capability is lost");
+  if (![store.unfinished, store.askedBy("session")].every((index) => listIds(index).includes(folder.id)))
+    throw new Error("Nobody would find it");
+  if (stored.operation.acceptance && !readResult(stored).equals(ANSWER)) throw new Error("The result is wrong");
+}
+
+/** A fault in the owner, another in its successor, then a power cut, and a last owner with no trouble. */
+function live(first, second, reboot, skipsSync) {
+  const disk = Object.assign(new SimulatedDisk(), { skipsSync });
+  machine.disk = disk;
+  const told = {};
+  const struck = [first, second].map((fault, index) => {
+    Object.assign(disk, { steps: 0, fault });
+    own(told, index > 0);
+    const hasStruck = disk.steps >= fault.step;
+    if (index > 0 || fault.code === undefined) disk.reboot(...reboot);
+    check(told);
+    return hasStruck;
+  });
+  own(told, true);
+  check(told);
+  if (told.records && readIfRequested(folder).operation.state !== "completed")
+    throw new Error("Recovery did not finish");
+  return struck;
+}
+
+/** Fails at the first step, then the second, until a life gets through; and within each, the same for recovery. */
+function sweep(code, reboot, skipsSync) {
+  let lives = 0;
+  for (let step = 1, hasStruck = true; hasStruck; step++) {
+    for (let again = 1, hasStruckAgain = true; hasStruckAgain; again++, lives++) {
+      [hasStruck, hasStruckAgain] = live({ step, code }, { step: again, code }, reboot, skipsSync);
+    }
+  }
+  return lives;
+}
+
+test.each([["a power cut"], ["EIO"], ["ENOSPC"]])(
+  "invariants 1, 4 and 8: %s at any step, and again in recovery, loses nothing that was acted on",
+  (fault) => {
+    for (const reboot of REBOOTS) expect(sweep(fault.startsWith("E") ? fault : undefined, reboot)).toBeGreaterThan(400);
+  },
+);
+
+test("invariant 8: after a failed sync the journal writes nothing more", () => {
+  machine.disk = new SimulatedDisk();
+  createDraft(folder, "session", DEAD);
+  const journal = Journal.create(folder, requestOf(folder.id), TASK);
+  machine.disk.fault = { step: machine.disk.steps + 3, code: "EIO" };
+  expect(() => journal.append({ type: "adopted", owner: DEAD })).toThrow("EIO");
+  const { steps } = machine.disk;
+  expect(() => journal.append({ type: "adopted", owner: DEAD })).toThrow("EIO");
+  expect([machine.disk.steps, journal.stored.records.length]).toEqual([steps, 1]);
+});
+
+test("every sync of an operation's life is needed: without any one of them, some crash loses something", () => {
+  const callSite = () => new Error().stack.match(/src\/store\/\S+:\d+/g).join(" < ");
+  const seen = new Set();
+  live({ step: 0 }, { step: 0 }, REBOOTS[0], () => void seen.add(callSite()));
+  const sites = [...seen];
+  const isMissed = (site) => {
+    try {
+      for (let step = 1, hasStruck = true; hasStruck; step++) {
+        const lives = REBOOTS.flatMap((reboot) => [0, 6, 9, 10].map((again) => [{ step }, { step: again }, reboot]));
+        hasStruck = lives.map((life) => live(...life, () => callSite() === site)[0]).includes(true);
+      }
+      return true;
+    } catch {
+      return false;
+    }
+  };
+  expect(sites.length).toBeGreaterThanOrEqual(12);
+  expect(sites.filter(isMissed)).toEqual([]);
+});
+
+test.each(REBOOTS)("feedback and the signing key outlast a power cut (%s)", (...reboot) => {
+  machine.disk = new SimulatedDisk();
+  const sign = () => writeExport(store.state, { operationId: "id", log: TASK }).fingerprint;
+  addFeedback(store, { scope: "project", category: "tests", text: "Run them." });
+  const fingerprint = sign();
+  machine.disk.reboot(...reboot);
+  expect([openFeedback(store).map(({ text }) => text), sign()]).toEqual([["Run them."], fingerprint]);
+});
+
+test("only the store's file functions sync, so the simulated disk sees every sync", () => {
+  const source = join(import.meta.dirname, "../../src");
+  const files = readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"));
+  expect(files.filter((name) => /\bf(data)?sync/.test(readFileSync(join(source, name), "utf8")))).toEqual([
+    "store/files.ts",
+  ]);
+});
