@@ -1,6 +1,10 @@
+import { randomUUID } from "node:crypto";
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { probe } from "../../src/process/identity.ts";
-import { Sandbox } from "./sandbox.js";
+import { gate } from "./model.js";
+import { fixture, Sandbox } from "./sandbox.js";
 
 export { bash, call, gate } from "./model.js";
 export { CLI, fixture, PI, ROOT } from "./sandbox.js";
@@ -18,3 +22,47 @@ export const isAlive = (identity) => probe(identity) === "alive";
 
 /** How often `text` stands in a request's messages. */
 export const occurrences = (request, text) => JSON.stringify(request.body.messages).split(text).length - 1;
+
+/** An environment in which timers of these lengths fire sooner, in Pi and in its workers. */
+export const shortTimers = (delays) => ({
+  NODE_OPTIONS: `--require ${JSON.stringify(fixture("short-timers.cjs"))}`,
+  SHORT_TIMERS: JSON.stringify(delays),
+});
+
+export const WITH_PROBE = { args: ["--extension", fixture("probe.js")] };
+
+/** Starts a background operation whose worker takes `before` and then waits at `held`, which gives `answer`. */
+export async function startHeld(box, pi, { before = [], answer = "the held answer", after = [], ...more } = {}) {
+  const held = gate(answer);
+  const task = box.model.script(`task ${randomUUID()}`, ...before, held, ...after);
+  const id = await pi.background(task, more);
+  await held.reached;
+  await box.awaitRecord(id, "started");
+  return { id, held, task, placement: box.record(id, "identified").placement };
+}
+
+/** A shell command that leaves three sleepers behind, each detached further than the last, and notes their pids. */
+export const SLEEPERS = ["sleep 600", "nohup sleep 600", "perl -MPOSIX -e 'setsid; exec qw(sleep 600)'"]
+  .map((command) => `${command} >/dev/null 2>&1 & echo $! >> sleepers`)
+  .join("; ");
+
+export function liveSleepers(box) {
+  const live = box.processes().map(({ pid }) => pid);
+  return box
+    .read("sleepers")
+    .trim()
+    .split("\n")
+    .map(Number)
+    .filter((pid) => live.includes(pid));
+}
+
+/** The names of the sandbox's live processes, other than these. */
+export function othersThan(box, ...pids) {
+  return box
+    .processes()
+    .filter(({ pid }) => !pids.includes(pid))
+    .map(({ name }) => name);
+}
+
+/** Every file and folder below `path`. */
+export const below = (path) => readdirSync(path, { recursive: true }).map((name) => join(path, name));

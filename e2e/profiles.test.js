@@ -1,0 +1,126 @@
+import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { bash, call, sandbox } from "./support/test.js";
+
+const delegateTool = ({ body }) => body.tools.find((tool) => tool.function.name === "pions_delegate").function;
+
+test("`profile` is declared only when there is one; a bad file is reported and turns off only itself", async () => {
+  const box = await sandbox();
+  await box.pi().prompt("ok");
+  expect(delegateTool(box.model.requests[0]).parameters.properties).not.toHaveProperty("profile");
+
+  box.write(
+    join(box.agent, "agents/scout.md"),
+    "---\nname: scout\ndescription: Looks around\nmodel: scripted/thinker:low\ntools: Read, contact_supervisor\ninheritSkills: false\n---\nScout it.",
+  );
+  box.profile("caged", "launcher: sandbox");
+  const pi = box.pi();
+  const [scout, caged] = await pi.prompt(
+    ...["scout", "caged"].map((profile) => ({ ...call("pions_delegate", { profile, task: "t" }), writingMs: 50 })),
+  );
+  expect(delegateTool(box.model.parentRequests.at(-1))).toMatchObject({
+    description: expect.stringMatching(/scout: Looks around$/),
+    parameters: { properties: { profile: {} } },
+  });
+  expect([scout.state, scout.name, caged.error]).toEqual(["completed", "scout", "invalid_config"]);
+  expect(box.model.workerRequests).toMatchObject([
+    { body: { model: "thinker", reasoning_effort: "low" }, tools: expect.not.arrayContaining(["bash"]) },
+  ]);
+  expect(pi.notifications().join("\n")).toMatch(/caged\.md:3: "launcher" would restrict.*ignores inheritSkills/s);
+});
+
+test("`cwd` must be inside the repository, and gains no trust from the parent's folder", async () => {
+  const box = await sandbox();
+  box.write("sub/.pi/APPEND_SYSTEM.md", "Words of the subfolder.");
+  symlinkSync(box.home, join(box.repo, "way-out"));
+  for (const [name, cwd] of Object.entries({ inside: "sub", above: "..", linked: "way-out" }))
+    box.profile(name, `cwd: ${cwd}`);
+  const pi = box.pi({ args: ["--approve"] });
+  const ask = (profile) =>
+    pi.call("pions_delegate", {
+      profile,
+      task: box.model.script("t", bash("pwd"), ({ last, system }) => `${last.trim()} ${system.includes("subfolder")}`),
+    });
+  expect([(await ask("inside")).text, (await ask("above")).error, (await ask("linked")).error]).toEqual([
+    `${box.repo}/sub false`,
+    "invalid_config",
+    "invalid_config",
+  ]);
+  box.write(join(box.agent, "trust.json"), { [join(box.repo, "sub")]: true });
+  expect((await ask("inside")).text).toBe(`${box.repo}/sub true`);
+});
+
+test("an ephemeral worker keeps no session, so it has a result but no follow-up or transcript", async () => {
+  const box = await sandbox();
+  box.profile("brief", "ephemeral: true");
+  const pi = box.pi();
+  const { operationId } = await pi.call("pions_delegate", { profile: "brief", task: "t" });
+  const [result, sent, transcript] = await pi.prompt(
+    call("pions_result", { operationId }),
+    call("pions_send", { operationId, message: "more" }),
+    call("pions_transcript", { operationId, query: "t" }),
+  );
+  expect([result.text, sent.error, transcript.entries, existsSync(join(box.store.path, "sessions"))]).toEqual([
+    "answer: t",
+    "forbidden",
+    0,
+    false,
+  ]);
+});
+
+test("a forked worker starts from a copy of the caller's conversation, with a worker's tools", async () => {
+  const box = await sandbox();
+  box.profile("twin", "context: fork");
+  const pi = box.pi();
+  await pi.prompt(bash("echo the password is swordfish"), "Noted.");
+  for (const writingMs of [0, 100]) {
+    const { operationId, text } = await pi.call(
+      "pions_delegate",
+      { profile: "twin", task: `t${writingMs}` },
+      { writingMs },
+    );
+    const { results, tools, body } = box.model.workerRequests.at(-1);
+    expect([text, results[0].trim(), tools.includes("pions_delegate"), tools.includes("grep")]).toEqual([
+      `answer: t${writingMs}`,
+      "the password is swordfish",
+      false,
+      true,
+    ]);
+    expect([body.messages.at(-2).role, box.record(operationId, "accepted").evidence.turns]).toEqual(["user", 1]);
+  }
+  expect(readdirSync(join(box.store.path, "sessions"))).toHaveLength(2);
+});
+
+test("a worktree worker has its own branch; nothing is merged, changes are never removed, and an untouched one goes", async () => {
+  const box = await sandbox();
+  box.profile("apart", "worktree: true");
+  const pi = box.pi();
+  expect((await pi.call("pions_delegate", { profile: "apart", task: "t" })).text).toMatch(
+    /needs a git repository with a commit/,
+  );
+  box.write("kept.txt", "old");
+  box.git("add", "kept.txt");
+  box.git("commit", "-m", "first");
+
+  const idle = await pi.call("pions_delegate", { profile: "apart", task: "look" });
+  await box.awaitRecord(idle.operationId, "cleaned");
+  expect([idle.texts[1], box.git("branch", "--list", "pions/*")]).toEqual([
+    expect.stringContaining("Nothing changed"),
+    "",
+  ]);
+
+  const message = box.model.script("change", bash("echo new > kept.txt; echo x > 'añadido file'"));
+  const [, reply] = await pi.prompt(
+    call("pions_send", { operationId: idle.operationId, message }),
+    call("pions_wait"),
+    call("pions_close", { operationId: idle.operationId }),
+  );
+  const { path, branch } = box.record(reply.operationId, "requested").resolved.worktree;
+  expect(reply.texts[1]).toMatch(new RegExp(`branch ${branch}, unmerged.*kept.txt, añadido file`, "s"));
+  expect([
+    box.read("kept.txt"),
+    readFileSync(join(path, "kept.txt"), "utf8"),
+    box.git("branch", "--list", branch),
+  ]).toEqual(["old", "new\n", `+ ${branch}`]);
+});
