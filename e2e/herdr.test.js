@@ -100,12 +100,14 @@ describe.each(HERDRS)("$name", (server) => {
   test("after a failure the workspace stays open, says why and asks for attention, until the thread is closed", async () => {
     const { box, herdr, pi } = await inHerdr();
     const { operationId } = await pi.call("pions_delegate", {
-      task: box.model.script("t", { status: 400, error: "No \x1b[2Jquota left" }),
+      task: box.model.script("the task", { status: 400, error: "No \x1b[2Jquota left" }),
     });
     const { paneId } = box.record(operationId, "identified").placement.terminal;
     await expect
       .poll(() => herdr.screen(paneId))
-      .toMatch(new RegExp(`failed \\(provider_error\\).*quota left.*pions show ${operationId.slice(0, 8)}`, "s"));
+      .toMatch(
+        new RegExp(`the task.*failed \\(provider_error\\).*quota left.*pions show ${operationId.slice(0, 8)}`, "s"),
+      );
     await expect.poll(() => herdr.pane(paneId)).toMatchObject({ agent_status: "blocked" });
     expect((await box.awaitRecord(operationId, "cleaned")).workspace).toBe("open");
     await pi.call("pions_close", { operationId });

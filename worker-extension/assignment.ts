@@ -29,6 +29,7 @@ export class Assignment {
   phase: "waiting" | "beginning" | "working" | "settled" = "waiting";
   begunAtMs: number | undefined;
   dismissed = false;
+  hasFailed = false;
   verdicts: Verdict[] = [];
   reminders = 0;
   /** Why the worker is to stop short of an answer. */
@@ -82,6 +83,7 @@ export class Assignment {
     const block = newest && { cause: newest[0], text: newest[1] };
     if (this.phase !== "working" || block?.cause === this.#reportedBlock?.cause) return;
     this.#reportedBlock = block;
+    this.#sendProgress();
     this.report(block ? { type: "blocked", ...block } : { type: "resumed" });
     this.events.emit("block", block);
   }
@@ -89,6 +91,7 @@ export class Assignment {
   settle({ text, failure }: Outcome): void {
     if (this.phase === "settled" || this.dismissed) return;
     this.phase = "settled";
+    this.hasFailed = failure !== undefined;
     clearTimeout(this.#progressTimer);
     this.#link.send(
       { type: "settled", failure, verdicts: this.verdicts, evidence: this.tally.evidence },
@@ -120,6 +123,7 @@ export class Assignment {
   }
 
   #sendProgress(): void {
+    clearTimeout(this.#progressTimer);
     this.#progressTimer = undefined;
     this.#link.send({ type: "progress", progress: this.tally.progress });
   }

@@ -41,8 +41,9 @@ export function installLeaving(pi: ExtensionAPI, assignment: Assignment): void {
       for (const { name, listener } of listeners) process.off(name, listener);
       return assignment.report({ type: "intervened", action: "reload", detail: "" });
     }
-    // All that is left of Pi's own exit is waiting on the terminal, and on a token refresh that only a run can start.
-    if (assignment.dismissed && assignment.phase !== "working") process.exit(0);
+    // What is left of Pi's own exit is waiting on the terminal, on a token refresh that only a run can start,
+    // and printing the conversation, which only the pane of a failure stays open to show.
+    if (assignment.dismissed && assignment.phase !== "working" && !assignment.hasFailed) process.exit(0);
     assignment.settle({ text: "", failure: cause });
     const signal = AbortSignal.timeout(LAST_WORD_WAIT_MS);
     while (!assignment.dismissed && !signal.aborted)

@@ -1,7 +1,8 @@
 import { Refusal } from "../operation/refusal.ts";
 import { STATES } from "../operation/state.ts";
-import { recover } from "../owner/client.ts";
+import { peek, recover } from "../owner/client.ts";
 import { listLine, totalsLine, totalsOf } from "../report/list.ts";
+import { glanceAt } from "../report/record.ts";
 import { readIfPresent } from "../store/files.ts";
 import { Store, stateFolder } from "../store/layout.ts";
 import { allStores } from "../store/read.ts";
@@ -54,7 +55,7 @@ export async function list(options: ListOptions): Promise<void> {
   const before = options.before === undefined ? Number.POSITIVE_INFINITY : parseTime(options.before);
   const text = options.text?.toLowerCase();
 
-  const listings = (await storesIn(options)).map((store) => {
+  const reading = (await storesIn(options)).map(async (store) => {
     const hasText = ({ operationId, name, model }: Summary, wanted: string): boolean =>
       `${operationId} ${name} ${model}`.toLowerCase().includes(wanted) ||
       (readIfPresent(store.folder(operationId).file("task"))?.toString().toLowerCase().includes(wanted) ?? false);
@@ -64,8 +65,18 @@ export async function list(options: ListOptions): Promise<void> {
       summary.requestedAt < before &&
       (!text || hasText(summary, text));
     const { summaries, unreadable } = listStore(store);
-    return { summaries: summaries.filter(isWanted), unreadable };
+    const wanted = summaries.filter(isWanted);
+    await Promise.all(
+      wanted
+        .filter(({ endedAt }) => endedAt === undefined)
+        .map(async (summary) => {
+          const { tokens, costUsd } = glanceAt(await peek(store.folder(summary.operationId)));
+          Object.assign(summary, { tokens, costUsd });
+        }),
+    );
+    return { summaries: wanted, unreadable };
   });
+  const listings = await Promise.all(reading);
   const summaries = listings.flatMap((listing) => listing.summaries).sort(newestFirst);
   const unreadable = listings.flatMap((listing) => listing.unreadable);
   const operations = summaries.slice(0, Number(options.limit) || undefined);

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { follow } from "../owner/client.ts";
+import { follow, peek } from "../owner/client.ts";
 import { recordOf, resultOf } from "../report/record.ts";
 import { reopenCommand, sectionLines, sectionsOf } from "../report/show.ts";
 import { readOperation } from "../store/read.ts";
@@ -9,7 +9,7 @@ import { locateAndRecover } from "./find.ts";
 import { type Options, paint, print } from "./output.ts";
 
 export async function show(id: string, options: Options): Promise<void> {
-  const stored = readOperation(await locateAndRecover(id));
+  const stored = await peek(await locateAndRecover(id));
   print(
     options,
     () => ({

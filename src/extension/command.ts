@@ -3,7 +3,7 @@ import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { shortId } from "../operation/limits.ts";
 import { asRefusal, Refusal } from "../operation/refusal.ts";
-import { cancelOperation, recover } from "../owner/client.ts";
+import { cancelOperation, peek, recover } from "../owner/client.ts";
 import { closeThread } from "../owner/threads.ts";
 import { diagnose, findingLines } from "../report/doctor.ts";
 import { listLine, totalsLine } from "../report/list.ts";
@@ -67,7 +67,7 @@ async function answer(verb: string, rest: string, { session }: Workplace): Promi
       await diagnose({ agentFolder: getAgentDir(), project, pi: { version: VERSION, parseFrontmatter } }),
     );
   }
-  if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(session.snapshot(session.find(first))));
+  if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(await peek(session.find(first))));
   if (verb === "cancel" && first && isPlain)
     return [outcomeText(await cancelOperation(session.find(first), personIn(session)))];
   if (verb === "close" && first && (isPlain || second === "force") && surplus.length === 0) {

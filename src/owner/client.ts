@@ -12,6 +12,7 @@ import { pacer, reachOwner } from "./reach.ts";
 
 const REQUEST_TIMEOUT_MS = 15_000;
 const STOP_TIMEOUT_MS = 60_000;
+const PEEK_WAIT_MS = 300;
 const RECOVERY_WAIT_MS = 3000;
 
 export function snapshotOf(folder: Folder): Snapshot {
@@ -96,6 +97,13 @@ function followElsewhere(folder: Folder, see: (snapshot: Snapshot) => boolean, s
     },
     signal,
   );
+}
+
+/** The operation with its worker's live figures, which are in no log, if its owner gives them promptly. */
+export async function peek(folder: Folder): Promise<Snapshot> {
+  const hasFigures = ({ operation, progress }: Snapshot): boolean =>
+    progress !== undefined || !operation.started || operation.state === "unknown";
+  return follow(folder, hasFigures, AbortSignal.timeout(PEEK_WAIT_MS));
 }
 
 export function untilEnded(folder: Folder, signal?: AbortSignal): Promise<Snapshot> {

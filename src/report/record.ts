@@ -15,6 +15,8 @@ export const Glance = v.object({
   model: v.string(),
   requestedAt: v.number(),
   endedAt: v.optional(v.number()),
+  /** As of the glance. */
+  elapsedMs: v.number(),
   turns: v.optional(v.number()),
   tokens: v.number(),
   costUsd: v.number(),
@@ -31,13 +33,17 @@ export function glanceAt(snapshot: Snapshot): Glance {
   const activity = block
     ? `${block.cause}: ${block.text}`
     : (live?.activity ?? (reason === state ? undefined : reason));
-  const figures = { turns, tokens: tokensOf(usage), costUsd: usage.costUsd };
+  const figures = {
+    elapsedMs: (endedAt ?? Date.now()) - requestedAt,
+    turns,
+    tokens: tokensOf(usage),
+    costUsd: usage.costUsd,
+  };
   return { operationId, state, name, model, requestedAt, endedAt, ...figures, activity, messages: live?.messages };
 }
 
-export function figuresOf({ requestedAt, endedAt, turns, tokens: used, costUsd }: Glance): string[] {
-  const elapsed = duration((endedAt ?? Date.now()) - requestedAt);
-  return [elapsed, ...(turns ? [count(turns, "turn")] : []), tokens(used), dollars(costUsd)];
+export function figuresOf({ elapsedMs, turns, tokens: used, costUsd }: Glance): string[] {
+  return [duration(elapsedMs), ...(turns ? [count(turns, "turn")] : []), tokens(used), dollars(costUsd)];
 }
 
 /** The hash of the record that ended the operation. A caller who keeps it can later show that no tail was cut off. */

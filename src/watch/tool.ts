@@ -42,7 +42,7 @@ export function watchTool(current: () => Watches | undefined): Tool<typeof Input
       if (action === "stop") watch = await watches.stop(watch);
       if (action === "resume") watch = watches.resume(watch);
       const shown = action === "status" ? statusText(watches, watch, batch, event) : watchLine(watches, watch);
-      const note = action === "start" ? "\nIt runs in the background. Do not poll it." : "";
+      const note = action === "start" ? "\nDo not poll it." : "";
       return { blocks: [shown + note], details: { watchId: watch.id, status: watches.statusOf(watch) } };
     },
   };

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { asRefusal } from "../../operation/refusal.ts";
-import { recover, snapshotOf } from "../../owner/client.ts";
+import { peek, recover, snapshotOf } from "../../owner/client.ts";
 import type { Snapshot } from "../../owner/owned-here.ts";
 import { childrenNote, glanceAt, recordOf } from "../../report/record.ts";
 import { listThreads, pageOf } from "../../report/threads.ts";
@@ -43,7 +43,7 @@ export const operationTool: Tool<typeof OperationInput> = {
   input: OperationInput,
   async run({ operationId, all, cursor }, { session }) {
     await recover(session.store);
-    return operationId ? recordReply(session.snapshot(session.find(operationId))) : listReply(session, all, cursor);
+    return operationId ? recordReply(await peek(session.find(operationId))) : listReply(session, all, cursor);
   },
 };
 

@@ -21,6 +21,12 @@ function glancesIn(details: unknown): Glance[] {
   return (v.is(Several, details) ? details.operations : [details]).filter((item) => v.is(Glance, item));
 }
 
+/** The one operation that a reply is about. A list is about none, even when it has a single row. */
+function subjectOf(toolName: string, details: unknown): Glance | undefined {
+  const [first, second] = glancesIn(details);
+  return second || (toolName === "pions_operation" && v.is(Several, details)) ? undefined : first;
+}
+
 function heading(theme: Theme, action: string, name: string | undefined, ...rest: (string | undefined)[]): string {
   const minor = rest.flatMap((part) => (part ? theme.fg("dim", oneLine(part, 80)) : []));
   return [theme.fg("toolTitle", theme.bold(action)), ...(name ? [oneLine(name, 60)] : []), ...minor].join(" ");
@@ -44,8 +50,7 @@ export function rowRenderers(toolName: string): ToolRenderers {
       const asked = task ?? message;
       const body = context.expanded && asked ? markdown(asked) : undefined;
       return lines((width) => {
-        const [glance, another] = glancesIn(context.state.details);
-        const subject = another || (toolName === "pions_operation" && !operationId) ? undefined : glance;
+        const subject = subjectOf(toolName, context.state.details);
         const id = subject?.operationId ?? operationId;
         const title = heading(
           theme,
@@ -58,18 +63,25 @@ export function rowRenderers(toolName: string): ToolRenderers {
       });
     },
 
-    renderResult({ content, details }, { expanded }, theme, context) {
+    renderResult({ content, details }, { expanded, isPartial }, theme, context) {
       context.state.details = details;
       const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
       const glances = glancesIn(details);
-      const [only] = glances.length === 1 ? glances : [];
+      const only = subjectOf(toolName, details);
       const refused = context.isError && !only?.endedAt;
       const [answer, ...notes] =
         v.is(v.object({ result: v.object({}) }), details) && texts.length > 1 ? texts : [undefined, ...texts];
       const body = expanded && answer ? markdown(answer) : undefined;
       const summary = (): string => {
-        if (only && !refused) return status(theme, only);
-        if (glances.length < 2) return theme.fg(context.isError ? "error" : "muted", oneLine(texts[0] ?? "", 300));
+        // A finished row stands still. One that changed above the visible screen would have Pi redraw everything.
+        if (only && isPartial) return status(theme, { ...only, elapsedMs: Date.now() - only.requestedAt });
+        if (only && !refused)
+          return status(theme, {
+            ...only,
+            activity: only.activity ?? (only.endedAt ? undefined : "in the background"),
+          });
+        if (only || glances.length === 0)
+          return theme.fg(context.isError ? "error" : "muted", oneLine(texts[0] ?? "", 300));
         const states = [...new Set(glances.map(({ state }) => state))];
         return states
           .map((state) => paintState(theme, state, `${glances.filter((item) => item.state === state).length} ${state}`))

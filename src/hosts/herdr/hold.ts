@@ -10,10 +10,12 @@ import { until } from "../../process/stop.ts";
 import { Folder } from "../../store/layout.ts";
 import { plain } from "../../text/plain.ts";
 import { RESET_MODES } from "../hosts.ts";
-import { readPlacement } from "../launch-files.ts";
+import { readExitStatus, readPlacement } from "../launch-files.ts";
 import { Anything, callHerdr } from "./api.ts";
 import { workspaceLabel } from "./host.ts";
 import { ownPane, showStatus } from "./pane.ts";
+
+const SIGNALLED_STATUS = 128;
 
 const [path = "", firstParentPid, hungUp] = process.argv.slice(2);
 const folder = Folder.at(path);
@@ -30,7 +32,8 @@ async function main(): Promise<void> {
   const notice = `\n\n${workspaceLabel(folder.id)}: ${trouble.title}\n${trouble.message}\n\nInspect it with: ${command}\nPress q to close this workspace.\n`;
   process.stdin.setRawMode(true).on("data", (keys) => /^[q\x03\x04]$/.test(keys.toString()) && void leave(placement));
   // A killed Pi leaves the cursor in the middle of its screen.
-  process.stdout.write(`${RESET_MODES}\x1b[999;1H${plain(notice).replaceAll("\n", "\r\n")}`);
+  const toBottom = (readExitStatus(folder) ?? 0) > SIGNALLED_STATUS ? "\x1b[999;1H" : "";
+  process.stdout.write(`${RESET_MODES}${toBottom}${plain(notice).replaceAll("\n", "\r\n")}`);
   if (placement.terminal.host === "herdr") {
     await showStatus(placement.terminal, {
       title: trouble.title,

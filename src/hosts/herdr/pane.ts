@@ -34,8 +34,9 @@ export async function showStatus(pane: Pane, { title, state, message }: PaneStat
   // Herdr drops reports under the agent name `pi` once Pi has exited.
   const from = { pane_id: pane.paneId, source: "pions" };
   const status = { agent: "pions", state, message: message && oneLine(message, 200), seq: Date.now() };
+  const shown = oneLine(title, 80);
   await Promise.allSettled([
     callHerdr(pane.socket, "pane.report_agent", { ...from, ...status }, Anything),
-    callHerdr(pane.socket, "pane.report_metadata", { ...from, title: oneLine(title, 80) }, Anything),
+    callHerdr(pane.socket, "pane.report_metadata", { ...from, title: shown, display_agent: shown }, Anything),
   ]);
 }
