@@ -259,6 +259,7 @@ test("the doctor passes a sound installation, and names each problem with its fi
   chmodSync(join(box.state, "repositories"), 0o755);
   const { findings } = await json(box, "doctor");
   expect(findings.filter(({ fix }) => fix).map(({ check, fix }) => [check, fix])).toEqual([
+    ["Command", expect.stringContaining("ln -s")],
     ["Configuration", expect.any(String)],
     ["Profiles", expect.any(String)],
     ["Store", expect.stringContaining("chmod")],

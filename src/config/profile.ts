@@ -54,7 +54,17 @@ export interface Profile extends v.InferOutput<typeof Frontmatter> {
 const RESTRICTING = [
   ...["allowedAgents", "maxSubagentDepth", "timeoutMs", "toolTimeoutMs", "toolBudget", "turnBudget", "usageBudget"],
   ...["permission", "permissions", "launcher", "runner", "machine", "disabled"],
-  ...["allowedTools", "disallowedTools", "denyTools", "permissionMode", "maxTurns", "sandbox", "isolation", "readOnly"],
+  ...[
+    "allowedTools",
+    "disallowedTools",
+    "denyTools",
+    "permissionMode",
+    "maxTurns",
+    "hooks",
+    "sandbox",
+    "isolation",
+    "readOnly",
+  ],
 ];
 const OWN_RESTRICTING = ["tools", "excludeTools", "extensions", "limits", "worktree", "ephemeral"];
 
@@ -79,7 +89,7 @@ export function parseProfile(path: string, source: string, parseFrontmatter: Par
         key,
         `"${key}" would restrict the worker, and Pions cannot honour it. Remove it, or use "tools" or "limits".`,
       );
-    } else if (meant && key !== "hooks") throw refuse(key, `Unknown key "${key}". Did you mean "${meant}"?`);
+    } else if (meant) throw refuse(key, `Unknown key "${key}". Did you mean "${meant}"?`);
     else ignored.push(key);
   }
 

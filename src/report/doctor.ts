@@ -10,7 +10,7 @@ import { shortId } from "../operation/limits.ts";
 import { messageOf, Refusal } from "../operation/refusal.ts";
 import { MARKER } from "../process/descendants.ts";
 import { isSuspended } from "../process/identity.ts";
-import { nodePath } from "../process/programs.ts";
+import { findOnPath, nodePath, programPath } from "../process/programs.ts";
 import { processTable } from "../process/table.ts";
 import { ownershipOf } from "../store/claims.ts";
 import { listFolder } from "../store/files.ts";
@@ -53,6 +53,12 @@ const CHECKS: Record<string, Check> = {
     const fix = "Run `npm install -g @earendil-works/pi-coding-agent@1.11.0`, or a later version.";
     if (!pi) return [problem("no working `pi` on PATH", fix)];
     return isBefore(pi.version, "1.11") ? [problem(`${pi.version} is too old`, fix)] : ok(pi.version);
+  },
+
+  Command() {
+    const path = findOnPath("pions");
+    const fix = `Run \`ln -s ${shellWord(programPath("cli"))} ~/.local/bin/pions\`.`;
+    return path ? ok(path) : [{ level: "note", detail: "`pions` is not on PATH", fix }];
   },
 
   async Herdr({ agentFolder, project }) {
