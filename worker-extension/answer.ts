@@ -4,6 +4,8 @@ import type { Cause } from "../src/operation/events.ts";
 import { MAX_MESSAGE_BYTES, MAX_RESULT_BYTES } from "../src/operation/limits.ts";
 import { firstBytes } from "../src/text/plain.ts";
 
+export const REPORT_TOOL = "report_requirements";
+
 /** With a failure, `text` is what the worker had so far, and may be empty. */
 export interface Outcome {
   readonly text: string;
@@ -13,71 +15,83 @@ export interface Outcome {
 /** Works out the answer from this operation's own messages, so that an earlier one of the thread never stands in. */
 export class Answer {
   #last: AssistantMessage | undefined;
-  /** The parts that the output limit cut, and that the model was asked to continue. */
-  #continued = "";
+  /** What the last message goes on from: parts cut by the output limit, and text that came with a report. */
+  #before = "";
+  #isCut = false;
   #latestText = "";
-  /** The answer that the worker had when it was sent back to its requirements. */
-  #earlier: { text: string; stands: boolean } | undefined;
+  /** The answer that the worker had when it was sent back to its requirements, and what it has done about it since. */
+  #earlier: { text: string; since: "nothing" | "work" | "replacement" } | undefined;
 
   take(message: AssistantMessage): void {
-    if (message.content.some(({ type }) => type === "toolCall")) this.#continued = "";
+    const text = textOf(message);
+    const tools = message.content.flatMap((part) => (part.type === "toolCall" ? part.name : []));
+    const isWork = tools.some((name) => name !== REPORT_TOOL);
+    if (isWork) this.#forgetParts();
+    if (isWork && this.#earlier?.since === "nothing") this.#earlier.since = "work";
     this.#last = message;
-    if (textOf(message).trim() && message.stopReason !== "error") this.#latestText = this.#continued + textOf(message);
+    if (!text.trim() || message.stopReason === "error") return;
+    this.#latestText = this.#before + text;
+    // Models often answer and report in one message, and then only say that they are done.
+    if (tools.length > 0 && !isWork)
+      [this.#before, this.#isCut, this.#last] = [`${this.#latestText}\n\n`, false, undefined];
   }
 
-  /** The next message goes on from the last one. */
+  /** The last message was cut, and the next goes on from it. */
   continueLast(): void {
-    if (this.#last) this.#continued += textOf(this.#last);
-    this.#last = undefined;
+    if (this.#last) this.#before += textOf(this.#last);
+    [this.#last, this.#isCut] = [undefined, true];
   }
 
   /** Somebody has said something new, so what came before answers nothing. */
   restart(): void {
-    this.#last = undefined;
-    this.#continued = "";
-    this.#earlier = undefined;
+    this.#forgetParts();
+    [this.#last, this.#earlier] = [undefined, undefined];
   }
 
-  /** Keeps the answer so far, which stands unless `supersede` says that more work was done. */
+  /** Keeps the answer so far. What the worker says after more work is added to it, unless it asks to `replace` it. */
   setAside(): void {
     const { text } = this.outcome();
     this.restart();
-    this.#earlier = { text, stands: true };
+    this.#earlier = { text, since: "nothing" };
   }
 
-  supersede(): void {
-    if (this.#earlier) this.#earlier.stands = false;
+  replace(): void {
+    if (this.#earlier) this.#earlier.since = "replacement";
   }
 
   /** `halt` is why the worker was stopped short, if it was. */
   outcome(halt?: Cause): Outcome {
-    const fresh = this.#judge();
-    const earlier = this.#earlier && (this.#earlier.stands || fresh.failure) ? this.#earlier.text : undefined;
-    const partial = halt?.reason === "limit" ? (earlier ?? this.#latestText) : "";
-    const outcome = halt ? { text: partial, failure: halt } : earlier === undefined ? fresh : { text: earlier };
+    const partial = halt?.reason === "limit" ? (this.#earlier?.text ?? this.#latestText) : "";
+    const outcome = halt ? { text: partial, failure: halt } : this.#withEarlier(this.#judge());
     if (Buffer.byteLength(outcome.text) <= MAX_RESULT_BYTES) return outcome;
     const message = "The answer is larger than the limit of 64 MiB. Ask for it in a file.";
     return { text: "", failure: { reason: "result_too_large", message } };
   }
 
+  #forgetParts(): void {
+    [this.#before, this.#isCut] = ["", false];
+  }
+
+  #withEarlier(fresh: Outcome): Outcome {
+    if (!this.#earlier) return fresh;
+    const { text, since } = this.#earlier;
+    if (fresh.failure || since === "nothing") return { text };
+    return since === "work" ? { text: `${text}\n\n${fresh.text}` } : fresh;
+  }
+
   #judge(): Outcome {
     const last = this.#last;
-    const fail = (reason: string, message: string, text = this.#continued): Outcome => ({
-      text,
-      failure: { reason, message },
-    });
-    if (last?.stopReason === "error")
-      return fail("provider_error", firstBytes(last.errorMessage ?? "The provider gave no reason.", MAX_MESSAGE_BYTES));
-    const text = this.#continued + (last ? textOf(last) : "");
-    if (last?.stopReason === "length" || (text === this.#continued && text !== "")) {
-      return fail(
-        "truncated",
-        "The answer was cut off at the model's output limit. Send a follow-up for the rest.",
-        text,
-      );
+    const fail = (reason: string, message: string, text: string): Outcome => ({ text, failure: { reason, message } });
+    if (last?.stopReason === "error") {
+      const message = firstBytes(last.errorMessage ?? "The provider gave no reason.", MAX_MESSAGE_BYTES);
+      return fail("provider_error", message, this.#before);
     }
-    if (last?.stopReason !== "stop" || text.trim() === "")
-      return fail("no_answer", "The model stopped without an answer. Send a follow-up to ask for it.", "");
-    return { text };
+    const own = last ? textOf(last) : "";
+    const text = this.#before + own;
+    if (last?.stopReason === "length" || (this.#isCut && own === "")) {
+      return fail("truncated", "The answer was cut off at the model's output limit. Ask for the rest.", text);
+    }
+    if (last?.stopReason === "stop" && text.trim() !== "") return { text };
+    return fail("no_answer", "The model stopped without an answer. Ask again.", "");
   }
 }

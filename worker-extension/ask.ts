@@ -8,10 +8,8 @@ import type { Assignment } from "./assignment.ts";
 const ANSWER_WAIT_MS = 10 * 60_000;
 
 export function installAsk(pi: ExtensionAPI, assignment: Assignment): void {
-  const takeAnswer = (): string | undefined => {
-    const index = assignment.inbox.findIndex(({ answersQuestion }) => answersQuestion);
-    return index < 0 ? undefined : assignment.inbox.splice(index, 1)[0]?.text;
-  };
+  const takeAnswer = (): string | undefined =>
+    assignment.deliver(assignment.inbox.filter(({ answersQuestion }) => answersQuestion).slice(0, 1))[0];
 
   pi.registerTool({
     name: "ask_caller",

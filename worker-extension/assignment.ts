@@ -23,7 +23,7 @@ export class Assignment {
   readonly answer = new Answer();
   readonly tally = new Tally(() => this.#scheduleProgress());
   /** Messages that the worker has taken, and so must put to the model before it may settle. */
-  readonly inbox: Message[] = [];
+  inbox: Message[] = [];
   /** What the owner asked for. The task itself goes to Pi at most once. */
   start: Start | undefined;
   phase: "waiting" | "beginning" | "working" | "settled" = "waiting";
@@ -35,7 +35,7 @@ export class Assignment {
   /** Why the worker is to stop short of an answer. */
   halt: Cause | undefined;
   /** Set while it wraps up after reaching a limit. */
-  overLimit: { cause: Cause; atTurn: number } | undefined;
+  overLimit: { cause: Cause; limit: string; toldAtTurn?: number } | undefined;
 
   readonly #link: Link;
   readonly #taken = new Set<string>();
@@ -62,8 +62,15 @@ export class Assignment {
   }
 
   report(report: Unnumbered<Report>): void {
-    if (this.phase === "waiting" || this.phase === "settled") return;
+    if (!this.start || this.phase === "settled") return;
     this.#link.send({ type: "report", report: { ...report, report: ++this.#reports } });
+  }
+
+  /** Takes these out of the inbox, for the model to get at once. */
+  deliver(messages: readonly Message[]): string[] {
+    this.inbox = this.inbox.filter((message) => !messages.includes(message));
+    for (const { id } of messages) if (this.#taken.has(id)) this.report({ type: "delivered", messageId: id });
+    return messages.map(({ text }) => text);
   }
 
   /** Pi has taken the task up. */
@@ -107,13 +114,12 @@ export class Assignment {
       this.dismissed = true;
       if (this.phase === "working") this.#sendProgress();
     }
-    if (message.type === "message" && this.phase !== "settled" && !this.#taken.has(message.message.id)) {
+    // A worker that is about to stop leaves a message to become a follow-up.
+    const isEnding = this.phase === "settled" || this.halt !== undefined || this.overLimit !== undefined;
+    if (message.type === "message" && !isEnding && !this.#taken.has(message.message.id)) {
       this.#taken.add(message.message.id);
       this.inbox.push(message.message);
-      this.#link.send({
-        type: "report",
-        report: { type: "delivered", messageId: message.message.id, report: ++this.#reports },
-      });
+      this.report({ type: "taken", messageId: message.message.id });
     }
     this.events.emit("change");
   }

@@ -3,12 +3,18 @@ import { workspaceLabel } from "../src/hosts/herdr/host.ts";
 import { showStatus } from "../src/hosts/herdr/pane.ts";
 import { readPlacement } from "../src/hosts/launch-files.ts";
 import type { Block } from "../src/operation/events.ts";
-import { oneLine } from "../src/text/plain.ts";
+import { oneLine, plain } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Herdr can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */
 const FIRST_REPORT_DELAY_MS = 100;
 const MAX_SHOWN_CHARS = 50_000;
+
+/** Pi prints a message's escape codes as they are, and laying out megabytes would hold the answer up for seconds. */
+function showable(markdown: string): string {
+  const hidden = markdown.length - MAX_SHOWN_CHARS;
+  return plain(hidden > 0 ? `*The first ${hidden} characters are not shown.*\n\n${markdown.slice(hidden)}` : markdown);
+}
 
 /** Says which operation this is, in Pi's footer and on the Herdr pane. */
 export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
@@ -31,12 +37,9 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
     toldIntegration = block !== undefined;
   };
 
-  // Laying out megabytes of Markdown would hold the answer up for seconds. The session and the result have all of it.
-  pi.registerMarkdownTransformer((markdown) =>
-    markdown.length <= MAX_SHOWN_CHARS
-      ? markdown
-      : `*The first ${markdown.length - MAX_SHOWN_CHARS} characters are not shown.*\n\n${markdown.slice(-MAX_SHOWN_CHARS)}`,
-  );
+  pi.registerMarkdownTransformer(showable, {
+    messageTypes: ["user", "assistant", "assistant-thinking", "custom", "summary"],
+  });
 
   pi.on("session_start", (_event, ctx) => {
     const introduce = (): void => {

@@ -10,9 +10,11 @@ import { Assignment } from "./assignment.ts";
 import { installDisplay } from "./display.ts";
 import { installLeaving } from "./leaving.ts";
 import { installLimits } from "./limits.ts";
+import { trackOffspring } from "./offspring.ts";
 import { installPeople } from "./people.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
+import { runUnattended } from "./unattended.ts";
 
 /** Node keeps this module across a `/reload`, while Pi runs the function below again. */
 let kept: Assignment | undefined;
@@ -22,6 +24,8 @@ function takeAssignment(): Assignment {
   if (!path) throw new Error("This extension runs only inside a worker that Pions launched");
   delete process.env[FOLDER_VARIABLE];
   const folder = Folder.at(path);
+  trackOffspring(folder);
+  runUnattended();
   return new Assignment(folder, readLaunch(folder).config);
 }
 
@@ -30,7 +34,8 @@ export default async function worker(pi: ExtensionAPI): Promise<void> {
   const assignment = kept;
   const { config, folder, tally } = assignment;
   const nesting = mayDelegate(config) ? (await import("./nesting.ts")).installNesting(pi, assignment) : undefined;
-  const mayContinue = (): boolean => !assignment.halt && !assignment.overLimit && !nesting?.hasOpenWork();
+  const hasOpenWork = (): boolean => nesting?.hasOpenWork() === true;
+  const mayContinue = (): boolean => !assignment.halt && !assignment.overLimit && !hasOpenWork();
 
   tally.observe(pi);
   const guards = installGuards(pi, {
@@ -46,10 +51,11 @@ export default async function worker(pi: ExtensionAPI): Promise<void> {
   });
   const advance = installRun(pi, assignment, {
     onStart: ({ requirements }) => installRequirements(pi, assignment, requirements, mayContinue),
-    isExpectingMore: () => guards.isBusy() || nesting?.hasOpenWork() === true,
+    isCompacting: guards.isBusy,
+    hasOpenWork,
   });
   if (config.diligence) showFeedback(pi, folder.store, config.guards.feedback);
-  installLimits(pi, assignment);
+  installLimits(pi, assignment, hasOpenWork);
   installAsk(pi, assignment);
   installPeople(pi, assignment);
   installDisplay(pi, assignment);

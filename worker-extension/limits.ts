@@ -1,24 +1,27 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { withMessage } from "../src/guards/messages.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type Nudge, withMessage } from "../src/guards/messages.ts";
 import { WRAP_UP_MS } from "../src/operation/limits.ts";
 import type { Assignment } from "./assignment.ts";
 
 const WRAP_UP_TURNS = 2;
 
-const wrapUp = (limit: string) => ({
-  customType: "pions-limit",
-  content: `You have reached your limit of ${limit}. Stop working now, and answer with what you have and what is left to do.`,
-  display: true,
-});
+type OverLimit = NonNullable<Assignment["overLimit"]>;
 
-function reach(assignment: Assignment, limit: string): void {
+function tellToWrapUp(assignment: Assignment, overLimit: OverLimit): Nudge {
+  overLimit.toldAtTurn = assignment.tally.evidence.turns;
+  assignment.tally.guardActed("limits", `told to wrap up at ${overLimit.limit}`);
+  const content = `You have reached your limit of ${overLimit.limit}. Stop working now, and answer with what you have and what is left to do.`;
+  return { customType: "pions-limit", content, display: true };
+}
+
+function reach(assignment: Assignment, limit: string): OverLimit {
   const cause = {
     reason: "limit",
-    message: `The worker reached its limit of ${limit}. Send a follow-up to have it go on.`,
+    message: `The worker reached its limit of ${limit}. Ask again for what is left.`,
   };
-  assignment.overLimit = { cause, atTurn: assignment.tally.evidence.turns };
-  assignment.tally.guardActed("limits", `told to wrap up at ${limit}`);
+  assignment.overLimit = { cause, limit };
   setTimeout(() => halt(assignment), WRAP_UP_MS);
+  return assignment.overLimit;
 }
 
 function halt(assignment: Assignment): void {
@@ -27,19 +30,19 @@ function halt(assignment: Assignment): void {
 }
 
 /** Tells a worker that has reached a limit to wrap up, then stops it. One that has just answered is left alone. */
-export function installLimits(pi: ExtensionAPI, assignment: Assignment): void {
+export function installLimits(pi: ExtensionAPI, assignment: Assignment, hasOpenWork: () => boolean): void {
   const { minutes, turns, costUsd } = assignment.config.limits;
   if (minutes === undefined && turns === undefined && costUsd === undefined) return;
   let timer: NodeJS.Timeout | undefined;
 
-  const watchClock = (): void => {
+  const watchClock = (_event: unknown, ctx: ExtensionContext): void => {
     if (minutes === undefined || assignment.begunAtMs === undefined || timer) return;
     const onTime = (): void => {
       if (assignment.overLimit || assignment.phase !== "working") return;
-      reach(assignment, `${minutes} minutes`);
+      const overLimit = reach(assignment, `${minutes} minutes`);
       // Nothing goes to the model after a person's Escape.
       if (assignment.block?.cause === "paused") halt(assignment);
-      else pi.sendMessage(wrapUp(`${minutes} minutes`), { triggerTurn: true });
+      else if (ctx.isIdle()) pi.sendMessage(tellToWrapUp(assignment, overLimit), { triggerTurn: true });
     };
     timer = setTimeout(onTime, assignment.begunAtMs + minutes * 60_000 - performance.now());
   };
@@ -49,15 +52,20 @@ export function installLimits(pi: ExtensionAPI, assignment: Assignment): void {
 
   pi.on("turn_end", (event) => {
     const { evidence } = assignment.tally;
-    if (event.toolResults.length === 0 && !event.continue) return undefined;
-    if (assignment.overLimit)
-      return void (evidence.turns - assignment.overLimit.atTurn >= WRAP_UP_TURNS && halt(assignment));
-    const overTurns = turns !== undefined && evidence.turns >= turns && `${turns} turns`;
-    const limit =
-      overTurns ||
-      (costUsd !== undefined && evidence.usage.costUsd + evidence.childUsage.costUsd >= costUsd && `$${costUsd}`);
-    if (!limit) return undefined;
-    reach(assignment, limit);
-    return withMessage(event, wrapUp(limit));
+    const goesOn = event.toolResults.length > 0 || event.continue;
+    if (goesOn && !assignment.overLimit) {
+      if (turns !== undefined && evidence.turns >= turns) reach(assignment, `${turns} turns`);
+      else if (costUsd !== undefined && evidence.usage.costUsd + evidence.childUsage.costUsd >= costUsd)
+        reach(assignment, `$${costUsd}`);
+    }
+    const { overLimit } = assignment;
+    if (!overLimit) return undefined;
+    if (overLimit.toldAtTurn !== undefined)
+      return void (goesOn && evidence.turns - overLimit.toldAtTurn >= WRAP_UP_TURNS && halt(assignment));
+    if (goesOn) return withMessage(event, tellToWrapUp(assignment, overLimit));
+    // The time ran out while it was writing its answer.
+    if (event.message.role === "assistant" && event.message.stopReason === "stop" && !hasOpenWork())
+      assignment.overLimit = undefined;
+    return undefined;
   });
 }

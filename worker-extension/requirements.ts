@@ -3,10 +3,11 @@ import { Type } from "typebox";
 import { finalCheck, isAnswered, MARKS } from "../src/guards/final-check.ts";
 import { oneOf, toolText, withMessage } from "../src/guards/messages.ts";
 import { clip } from "../src/text/plain.ts";
+import { REPORT_TOOL } from "./answer.ts";
 import type { Assignment } from "./assignment.ts";
 
-const TOOL = "report_requirements";
 const MAX_EVIDENCE_CHARS = 1000;
+const HOW_TO_REPORT = `Mark each with ${REPORT_TOOL}. The answer that you gave stands. To give another instead, set replacesAnswer and end with the whole new one.`;
 
 /** Shows the worker what must hold, and has it say of each whether it does. */
 export function installRequirements(
@@ -24,7 +25,7 @@ export function installRequirements(
 
   // The system prompt, unlike a message, survives compaction.
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
-    const duty = enabled ? [`Before you answer, mark each one with ${TOOL}.`] : [];
+    const duty = enabled ? [`Before you answer, mark each one with ${REPORT_TOOL}.`] : [];
     const list = requirements.map((requirement, index) => `${index + 1}. ${requirement}`);
     systemPromptOptions.sections.requirements = ["These must hold when you are done:", ...list, ...duty].join("\n");
   });
@@ -36,24 +37,22 @@ export function installRequirements(
     evidence: Type.String({ minLength: 1 }),
   });
   pi.registerTool({
-    name: TOOL,
+    name: REPORT_TOOL,
     label: "Report requirements",
     description:
       "Mark requirements, by number, with the evidence that you have for each. Be honest about what is not met.",
-    parameters: Type.Object({ verdicts: Type.Array(mark) }),
+    parameters: Type.Object({ verdicts: Type.Array(mark), replacesAnswer: Type.Optional(Type.Boolean()) }),
     async execute(_id, marks) {
       for (const { number, status, evidence } of marks.verdicts) {
         const verdict = verdicts[number - 1];
         if (!verdict) continue;
-        // A requirement can be met by a better answer alone.
-        if (status === "met" && verdict.status !== "met" && verdict.status !== "unmarked") answer.supersede();
         verdicts[number - 1] = { ...verdict, status, evidence: clip(evidence, MAX_EVIDENCE_CHARS) };
       }
+      if (marks.replacesAnswer) answer.replace();
       const unmarked = verdicts.flatMap(({ status }, index) => (status === "unmarked" ? index + 1 : []));
       return toolText(unmarked.length > 0 ? `Recorded. Still unmarked: ${unmarked.join(", ")}.` : "Recorded.");
     },
   });
-  pi.on("tool_execution_start", ({ toolName }) => void (toolName !== TOOL && answer.supersede()));
 
   pi.on("agent_before_settle", (event) => {
     if (!isAnswered(event) || !mayContinue()) return undefined;
@@ -62,7 +61,7 @@ export function installRequirements(
       text: requirement,
       status,
     }));
-    const reminder = finalCheck(items, maxReminders - assignment.reminders, TOOL);
+    const reminder = finalCheck(items, maxReminders - assignment.reminders, HOW_TO_REPORT);
     if (!reminder) return undefined;
     assignment.reminders++;
     assignment.tally.guardActed(

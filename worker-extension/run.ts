@@ -9,17 +9,24 @@ import type { Hello, Start } from "../src/protocol/messages.ts";
 import { matches } from "../src/store/digest.ts";
 import { oneLine } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
+import { activateExtensionTools } from "./unattended.ts";
 
 export const MESSAGE_TYPE = "pions-message";
 
 const ROLE =
   "You are a worker on a task that another agent delegated. Your last message is returned to it as the whole answer, so make that message complete.";
 
+const ABORTED = {
+  reason: "aborted",
+  message: "An extension in the worker aborted its run. Its transcript may say why.",
+};
+
 export interface RunHooks {
   /** Called once for each load of the extension, before Pi gets the task. */
   onStart(start: Start): void;
-  /** Whether something under way, such as a child operation, will start another run. */
-  isExpectingMore(): boolean;
+  /** Either of these means that another run will start. */
+  isCompacting(): boolean;
+  hasOpenWork(): boolean;
 }
 
 /** Takes the task to Pi, and the end of Pi's run back as the answer. Gives the function that looks at what is next. */
@@ -29,10 +36,13 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
   /** How Pi's last run ended, until another begins. */
   let rest: "aborted" | "settled" | undefined;
 
+  /** Whether anyone has touched the keyboard in this turn. */
+  let hasKeys = false;
+
   const takeInbox = (): string =>
-    assignment.inbox
-      .splice(0)
-      .map(({ text }) => `Message from your caller:\n${text}`)
+    assignment
+      .deliver(assignment.inbox)
+      .map((text) => `Message from your caller:\n${text}`)
       .join("\n\n");
 
   const advance = (): void => {
@@ -42,7 +52,9 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     prepared = true;
     if (phase === "waiting") return void giveTask(pi, ctx, assignment, start);
     if (phase !== "working") return;
-    if (!ctx.isIdle()) return assignment.halt && ctx.abort();
+    // An abort does not end a run that is waiting on a dialog.
+    if (assignment.halt && assignment.block?.cause === "dialog") rest = "aborted";
+    else if (!ctx.isIdle()) return assignment.halt && ctx.abort();
     if (!rest) return;
     if (assignment.halt) return assignment.settle(assignment.answer.outcome(assignment.halt));
     if (assignment.inbox.length > 0) {
@@ -50,8 +62,10 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
       assignment.answer.restart();
       return pi.sendMessage({ customType: MESSAGE_TYPE, content: takeInbox(), display: true }, { triggerTurn: true });
     }
-    if (rest === "aborted") return assignment.setBlock("paused", "A person pressed Escape.");
-    if (assignment.overLimit || !hooks.isExpectingMore())
+    if (rest === "aborted" && hooks.isCompacting()) return;
+    if (rest === "aborted" && !hasKeys) return assignment.settle({ text: "", failure: ABORTED });
+    if (rest === "aborted") return assignment.setBlock("paused", "A person interrupted the worker.");
+    if (assignment.overLimit || !(hooks.isCompacting() || hooks.hasOpenWork()))
       assignment.settle(assignment.answer.outcome(assignment.overLimit?.cause));
   };
 
@@ -59,6 +73,12 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     ctx = context;
     // A reload happens only while Pi is idle, so the worker was paused or waiting for a child.
     if (event.reason === "reload") rest = assignment.block?.cause === "paused" ? "aborted" : "settled";
+    hasKeys = rest === "aborted";
+    if (!assignment.config.tools) activateExtensionTools(pi);
+    context.ui.onTerminalInput(() => {
+      hasKeys = true;
+      return undefined;
+    });
     assignment.events.on("change", advance);
     assignment.connect(helloOf(pi, context));
     advance();
@@ -76,6 +96,9 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
   pi.on("agent_start", () => {
     rest = undefined;
     assignment.setBlock("paused");
+  });
+  pi.on("turn_start", () => {
+    hasKeys = false;
   });
   pi.on("message_end", ({ message }) => {
     if (message.role === "assistant") assignment.answer.take(message);

@@ -59,7 +59,8 @@ function verifyAll(options: Options): void {
   const folders = allStores(stateFolder()).flatMap((store) => listIds(store.operations).map((id) => store.folder(id)));
   const isDraft = (folder: Folder): boolean =>
     !existsSync(folder.file("log.jsonl")) &&
-    (existsSync(`${folder.store.unfinished}/${folder.id}`) || !existsSync(folder.file("task")));
+    (existsSync(`${folder.store.unfinished}/${folder.id}`) ||
+      !(existsSync(folder.file("task")) || existsSync(folder.file("result"))));
   const progress = (text: string): void => void (process.stderr.isTTY && process.stderr.write(`\r${text}\x1b[K`));
   const faults: Verification[] = [];
   let verified = 0;

@@ -9,6 +9,7 @@ const BUILT_IN = ["mcp", "codemode", "tool-search", "llama.cpp"];
 
 interface Place {
   readonly cwd: string;
+  readonly isFolderTrusted: boolean;
   readonly repository: string;
   readonly agentFolder: string;
 }
@@ -16,10 +17,10 @@ interface Place {
 /** The files of the named packages, from among those that this Pi has installed and enabled. Downloads nothing. */
 export async function resolveExtensions(
   sources: readonly string[],
-  { cwd, repository, agentFolder }: Place,
+  { cwd, isFolderTrusted, repository, agentFolder }: Place,
 ): Promise<string[]> {
   if (sources.length === 0) return [];
-  const settingsManager = SettingsManager.create(cwd, agentFolder, { projectTrusted: true });
+  const settingsManager = SettingsManager.create(cwd, agentFolder, { projectTrusted: isFolderTrusted });
   const packages = new DefaultPackageManager({
     cwd,
     agentDir: agentFolder,

@@ -20,6 +20,12 @@ export function narrow(child: ResolvedConfig, own: ResolvedConfig): ResolvedConf
   };
 }
 
+export function isWithin(other: ResolvedConfig, own: ResolvedConfig): boolean {
+  const grants = ({ tools, excludedTools, extensions, limits }: ResolvedConfig): string =>
+    JSON.stringify([tools, excludedTools, extensions, limits]);
+  return grants(narrow(other, own)) === grants(narrow(other, other));
+}
+
 /** Agent files from elsewhere write `Read` or `Bash`. */
 export function toolName(given: string): string {
   return BUILT_IN_TOOLS.find((name) => name === given.toLowerCase()) ?? given;

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import * as v from "valibot";
-import { Limits, ThinkingLevel } from "../operation/configuration.ts";
+import { BUILT_IN_TOOLS, Limits, ThinkingLevel } from "../operation/configuration.ts";
 import { messageOf } from "../operation/refusal.ts";
 import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt } from "./source.ts";
 
@@ -40,6 +40,7 @@ const Frontmatter = v.object({
   context: v.nullish(keyword(v.picklist(["fresh", "fork"]))),
   worktree: v.nullish(v.boolean()),
   limits: v.nullish(Limits),
+  allowNestedSubagents: v.nullish(v.boolean()),
 });
 
 export interface Profile extends v.InferOutput<typeof Frontmatter> {
@@ -96,6 +97,14 @@ export function parseProfile(path: string, source: string, parseFrontmatter: Par
   const parsed = v.safeParse(Frontmatter, given);
   if (!parsed.success) throw refuse(String(keysOf(parsed.issues[0])[0]), explainIssue(Frontmatter, parsed.issues[0]));
   const profile = parsed.output;
+  const misspelt = profile.excludeTools?.find((name) =>
+    BUILT_IN_TOOLS.some((tool) => distance(tool, name.toLowerCase()) === 1),
+  );
+  if (misspelt)
+    throw refuse(
+      "excludeTools",
+      `"${misspelt}" is no tool, so it would exclude nothing. The built-in ones are: ${BUILT_IN_TOOLS.join(", ")}.`,
+    );
   if (profile.ephemeral && profile.context === "fork") {
     throw refuse(
       "ephemeral",
@@ -110,7 +119,10 @@ function split(path: string, source: string, parseFrontmatter: ParseFrontmatter)
   const skippedLines = lineAt(source, source.length - trimmed.length) - 1;
   let parsed: ReturnType<ParseFrontmatter>;
   try {
-    parsed = parseFrontmatter(trimmed);
+    // pi-subagents reads a line as it stands, so its descriptions have colons that YAML would take for a mapping.
+    parsed = parseFrontmatter(
+      trimmed.replace(/^(description: *)([^"'|>\s].*: .*)$/im, (_, key, words) => key + JSON.stringify(words)),
+    );
   } catch (error) {
     const [, cause = messageOf(error), line = "0"] = /^(.*) at line (\d+)/.exec(messageOf(error)) ?? [];
     throw invalidConfig(path, skippedLines + Number(line) + 1, `The frontmatter is not valid YAML: ${cause}.`);

@@ -1,7 +1,6 @@
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { asRefusal, Refusal } from "../operation/refusal.ts";
-import { listFolder } from "../store/files.ts";
 import { findCheckout } from "../store/repository.ts";
 import { oneLine } from "../text/plain.ts";
 import { type ParseFrontmatter, type Profile, parseProfile } from "./profile.ts";
@@ -21,13 +20,15 @@ export function profileFolders(agentFolder: string, project?: { repository: stri
   return [join(agentFolder, "agents"), ...new Set(places.map((folder) => join(folder, ".pi", "agents")))];
 }
 
+/** pi-subagents keeps chains beside its agents, and agents in subfolders. */
+const isAgentFile = (path: string): boolean =>
+  /(?<!\.chain)\.md$/i.test(path) && !/(^|\/)(\.|node_modules\/)/.test(path);
+
 export function loadProfiles(folders: readonly string[], parseFrontmatter: ParseFrontmatter): Profiles {
   const profiles = new Map<string, Profile | Refusal>();
   for (const folder of folders.filter((path) => statSync(path, { throwIfNoEntry: false })?.isDirectory())) {
     const here = new Map<string, string>();
-    for (const file of listFolder(folder)
-      .filter((name) => /^[^.].*\.md$/i.test(name))
-      .sort()) {
+    for (const file of readdirSync(folder, { recursive: true, encoding: "utf8" }).filter(isAgentFile).sort()) {
       const path = join(folder, file);
       const [name, profile] = loadProfile(path, parseFrontmatter);
       const twin = here.get(name);

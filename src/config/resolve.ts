@@ -32,9 +32,11 @@ export interface OwnOperation {
   readonly config: ResolvedConfig;
 }
 
-/** The delegating Pi, whose project is trusted. */
+/** The delegating Pi. */
 export interface Caller {
   readonly cwd: string;
+  /** False only for a worker in a folder other than its own caller's. */
+  readonly isFolderTrusted: boolean;
   readonly repository: string;
   readonly store: Store;
   readonly agentFolder: string;
@@ -85,7 +87,7 @@ export async function resolveWorker(
     limits: { ...settings.limits, ...profile?.limits },
     guards: settings.guards,
     diligence: settings.diligence,
-    maxDepth: settings.maxDepth,
+    maxDepth: profile?.allowNestedSubagents === false ? 1 : settings.maxDepth,
   });
   return { requested, resolved };
 }
@@ -110,7 +112,7 @@ export function situate(
     ...config,
     host,
     herdrIntegration: host === "herdr" && existsSync(integration) ? integration : undefined,
-    trusted: config.cwd === caller.cwd || hasSavedTrust(caller, config.cwd),
+    trusted: config.cwd === caller.cwd ? caller.isFolderTrusted : hasSavedTrust(caller, config.cwd),
     ancestors: own ? [...own.config.ancestors, own.id] : [],
   };
   return own ? narrow(situated, own.config) : situated;

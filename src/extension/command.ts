@@ -90,7 +90,7 @@ export function completeCommand(typed: string, { session }: Workplace, watches: 
   if (lead === "") items = offer(VERBS);
   if (lead === "watch ") items = offer(WATCH_VERBS);
   if (/^watch (show|stop|resume) $/.test(lead))
-    items = watches.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
+    items = watches.book.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
   if (/^(show|cancel|close) $/.test(lead) && session.ctx.isProjectTrusted()) {
     const fitting = listOperations(session, true).summaries.filter(
       ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead === "cancel "),

@@ -24,10 +24,15 @@ export class Courier {
   readonly #ctx: ExtensionContext;
   readonly #ledger: Ledger;
   readonly #sources: NoticeSource[] = [];
+  readonly #reasonsToWait: (() => boolean)[] = [];
+  readonly #onError: (error: unknown) => void;
+  /** False while a prompt is on its way that a turn of ours would collide with. That prompt's turn then has the notice. */
+  mayWake = true;
   #holds = 0;
   #scheduled: NodeJS.Immediate | undefined;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, ledger: Ledger) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, ledger: Ledger, onError: (error: unknown) => void) {
+    this.#onError = onError;
     this.#pi = pi;
     this.#ctx = ctx;
     this.#ledger = ledger;
@@ -42,7 +47,7 @@ export class Courier {
     // Inside `agent_settled`, Pi would put off the run while still saying that it is idle.
     this.#scheduled ??= setImmediate(() => {
       this.#scheduled = undefined;
-      this.#deliver();
+      this.deliver();
     });
   }
 
@@ -55,18 +60,35 @@ export class Courier {
     };
   }
 
-  #deliver(): void {
-    if (this.#holds > 0 || !this.#ctx.isIdle()) return;
-    for (const source of this.#sources) {
-      const notice = source(this.#ledger.read());
-      if (!notice) continue;
-      const { customType, text, details, manner } = notice;
-      if (manner === "aside") this.#pi.appendEntry(customType, { ...details, text });
-      else
-        this.#pi.sendMessage({ customType, content: text, display: true, details }, { triggerTurn: manner === "wake" });
-      // After a turn, `agent_settled` pokes.
-      if (manner !== "wake") this.poke();
-      return;
+  /** Whoever makes `isBusy` false again pokes. */
+  holdWhile(isBusy: () => boolean): void {
+    this.#reasonsToWait.push(isBusy);
+  }
+
+  /** Delivers what is due, up to the first notice that starts a turn. A notice that fails stays due. */
+  deliver(): void {
+    try {
+      for (const source of this.#sources) {
+        for (let notice = this.#next(source); notice; notice = this.#next(source))
+          if (this.#send(notice) === "woken") return;
+      }
+    } catch (error) {
+      this.#onError(error);
     }
+  }
+
+  #next(source: NoticeSource): Notice | undefined {
+    const mustWait = this.#holds > 0 || !this.#ctx.isIdle() || this.#reasonsToWait.some((isBusy) => isBusy());
+    return mustWait ? undefined : source(this.#ledger.read());
+  }
+
+  #send({ customType, text, details, manner }: Notice): "woken" | "placed" {
+    const triggerTurn = manner === "wake" && this.mayWake;
+    if (manner === "aside") this.#pi.appendEntry(customType, { ...details, text });
+    else this.#pi.sendMessage({ customType, content: text, display: true, details }, { triggerTurn });
+    // Pi reports no failure of `sendMessage`, and sending on would never end.
+    if (!triggerTurn && !this.#ledger.read().has(details.told[0] ?? ""))
+      throw new Error("A notice could not be added to the session");
+    return triggerTurn ? "woken" : "placed";
   }
 }

@@ -36,6 +36,7 @@ interface Draft {
 export class Dispatcher {
   readonly #session: CallerSession;
   readonly #ahead = new Map<string, Promise<Draft | undefined>>();
+  readonly #submitting = new Set<Promise<unknown>>();
 
   constructor(session: CallerSession) {
     this.#session = session;
@@ -70,13 +71,24 @@ export class Dispatcher {
   }
 
   /** Gives the operation once its request is on disk, or undefined if another follow-up took its place in the thread. */
-  async submit(wish: Wish, { toolCallId, task, name, requirements = [] }: Order): Promise<Folder | undefined> {
+  submit(wish: Wish, order: Order): Promise<Folder | undefined> {
+    const submitting = this.#submit(wish, order).finally(() => this.#submitting.delete(submitting));
+    this.#submitting.add(submitting);
+    return submitting;
+  }
+
+  /** Resolves once the calls that have begun, as those earlier in the same message have, are operations or have failed. */
+  async catchUp(): Promise<void> {
+    await Promise.allSettled(this.#submitting);
+  }
+
+  async #submit(wish: Wish, { toolCallId, task, name, requirements = [] }: Order): Promise<Folder | undefined> {
     const session = this.#session;
     let draft = await this.#take(toolCallId);
     try {
       let id = draft?.owner.folder.id ?? randomUUID();
       let plan = await this.#plan(wish, id);
-      if (draft && !isDeepStrictEqual(draft.plan, plan)) {
+      if (draft && (draft.owner.isSpent || !isDeepStrictEqual(draft.plan, plan))) {
         await this.#discard(draft);
         draft = undefined;
         id = randomUUID();
@@ -102,6 +114,8 @@ export class Dispatcher {
       draft = undefined;
       session.tracker.track(owner.folder);
       session.crew.admit();
+      // A later call of this message may hold the slot, and may not run until this one has returned.
+      if (queued) void this.abandon();
       return owner.folder;
     } finally {
       await this.#discard(draft);
@@ -136,7 +150,11 @@ export class Dispatcher {
         "invalid_config",
         `The thread's configuration needs ${gone}, which is gone. Delegate a new task.`,
       );
-    return { thread, follows, caller, requested, resolved: situate(session.caller(), settings, resolved) };
+    const levelsLeft = resolved.maxDepth - resolved.ancestors.length;
+    const situated = situate(session.caller(), settings, resolved);
+    // A caller nearer the top gives the thread no more depth than it had.
+    const maxDepth = Math.min(situated.maxDepth, situated.ancestors.length + levelsLeft);
+    return { thread, follows, caller, requested, resolved: { ...situated, maxDepth } };
   }
 
   #draft(id: string, plan: Plan): Draft {

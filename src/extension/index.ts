@@ -14,7 +14,7 @@ export default function pions(pi: ExtensionAPI): void {
     return workplace && watches && ([workplace, watches] as const);
   };
 
-  pi.on("session_start", async (_event, ctx) => {
+  pi.on("session_start", async () => {
     const [workplace, watches] = running() ?? [];
     if (!workplace || !watches) return;
     const { session } = workplace;
@@ -22,7 +22,7 @@ export default function pions(pi: ExtensionAPI): void {
     reportProfiles(session);
     try {
       const { diligence, guards } = session.settings();
-      if (diligence) (await import("../guards/diligence.ts")).installDiligence(pi, ctx, session.store, guards);
+      if (diligence) (await import("../guards/diligence.ts")).installDiligence(session, guards);
     } catch (error) {
       session.warn(error);
     }

@@ -1,4 +1,4 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, parseArgs } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 import { usableProfiles } from "../config/profiles.ts";
 import type { OwnOperation } from "../config/resolve.ts";
@@ -17,6 +17,7 @@ import { installCards } from "./views/rows.ts";
 /** Gives a Pi the delegation tools. `own` is set when that Pi is itself a worker. */
 export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => Workplace | undefined {
   let workplace: Workplace | undefined;
+  let finishStarting: (() => void) | undefined;
   const current = (): Workplace | undefined => workplace;
 
   for (const tool of delegateTools([])) register(pi, current, tool);
@@ -30,12 +31,24 @@ export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => W
   installLaunchAhead(pi, current);
   installCards(pi);
 
-  pi.on("session_start", async (_event, ctx) => {
+  pi.on("session_start", async ({ reason }, ctx) => {
     const session = new CallerSession(pi, ctx, own);
     const profiles = usableProfiles(session.profiles());
     if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
     workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };
-    if (ctx.isProjectTrusted()) await session.resume().catch((error) => session.warn(error));
+    // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
+    finishStarting = session.courier.hold();
+    const { messages, fileArgs } = parseArgs(process.argv.slice(2));
+    session.courier.mayWake = ctx.hasUI && (reason !== "startup" || messages.length + fileArgs.length === 0);
+    if (session.isTrusted) await session.resume().catch((error) => session.warn(error));
+  });
+  pi.on("resources_discover", () => {
+    finishStarting?.();
+    finishStarting = undefined;
+    if (!workplace?.session.courier.mayWake) workplace?.session.courier.deliver();
+  });
+  pi.on("agent_start", (_event, ctx) => {
+    if (workplace) workplace.session.courier.mayWake = ctx.hasUI;
   });
 
   pi.on("tool_execution_end", ({ parentToolCallId, toolName, result }) => {

@@ -1,11 +1,35 @@
+import { isWithin } from "../config/narrow.ts";
+import { MAX_TASK_BYTES } from "../operation/limits.ts";
+import { Refusal } from "../operation/refusal.ts";
 import { snapshotOf } from "../owner/client.ts";
 import { latestInThread, steer } from "../owner/threads.ts";
+import { matches } from "../store/digest.ts";
+import { readIfPresent } from "../store/files.ts";
 import type { Folder } from "../store/layout.ts";
+import type { Stored } from "../store/read.ts";
+import type { Order } from "./dispatcher.ts";
 import type { Workplace } from "./tools/define.ts";
 
 export interface Sent {
   readonly folder: Folder;
-  readonly as: "delivered" | "waiting" | "follow_up";
+  readonly as: "taken" | "waiting" | "follow_up";
+}
+
+/** The session knows nothing of a task that never began, so the follow-up brings it along. */
+function followUpOf(
+  { folder, operation: { started, request } }: Stored,
+  text: string,
+): Pick<Order, "task" | "requirements"> {
+  if (started) return { task: text };
+  const earlier = readIfPresent(folder.file("task"));
+  if (!matches(earlier, request.task))
+    throw new Refusal("corrupt", `The task of operation ${folder.id} is damaged. Delegate it again.`);
+  const task = `${earlier}\n\n${text}`;
+  if (Buffer.byteLength(task) <= MAX_TASK_BYTES) return { task, requirements: request.requirements };
+  throw new Refusal(
+    "invalid_input",
+    "With the task that never began, the message is larger than the limit of 4 MiB. Delegate it again.",
+  );
 }
 
 /** Gets a message to a thread: to the worker that it has now, or else to a new one as a follow-up. */
@@ -18,8 +42,17 @@ export async function sendToThread(
   for (;;) {
     const previous = latestInThread(snapshotOf(folder));
     session.checkNotAbove(previous.folder);
+    if (session.own && !isWithin(previous.operation.request.resolved, session.own.config)) {
+      throw new Refusal(
+        "forbidden",
+        `Operation ${previous.folder.id} has wider tools or limits than this worker, which may not direct it. Use ask_caller.`,
+      );
+    }
     if (previous.operation.end) {
-      const followUp = await dispatcher.submit({ previous }, { toolCallId: message.toolCallId, task: message.text });
+      const followUp = await dispatcher.submit(
+        { previous },
+        { toolCallId: message.toolCallId, ...followUpOf(previous, message.text) },
+      );
       if (followUp) return { folder: followUp, as: "follow_up" };
     } else {
       const outcome = await steer(previous.folder, message.text, message.by);
@@ -29,7 +62,7 @@ export async function sendToThread(
 }
 
 export const SENT_NOTES: Record<Sent["as"], string> = {
-  delivered: "Its worker has the message.",
+  taken: "Its worker has the message.",
   waiting: "The message is on record, and its worker gets it as soon as it can.",
   follow_up: "It is a follow-up with an id of its own, in the same worker session.",
 };

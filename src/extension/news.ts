@@ -14,10 +14,17 @@ const HEADER =
 
 export const endKey = (operationId: string): string => `end:${operationId}`;
 
-/** The ledger key of what the caller should hear about this operation now: its end, or its question. */
-export function newsKey({ folder, operation: { end, block } }: Stored): string | undefined {
+/** The ledger key of where the operation has come to a stand, if it has. */
+export function standKey({ folder, operation: { end, block, state } }: Stored): string | undefined {
   if (end) return endKey(folder.id);
-  return block?.cause === "question" ? `question:${folder.id}:${block.report}` : undefined;
+  if (state === "unknown") return `unknown:${folder.id}`;
+  return block && `block:${folder.id}:${block.report}`;
+}
+
+/** The same, where that is worth a notice. A dialog or a pause is a person's business. */
+export function newsKey(stored: Stored): string | undefined {
+  const { block } = stored.operation;
+  return block && block.cause !== "question" ? undefined : standKey(stored);
 }
 
 function answerStart(stored: Stored): string | undefined {

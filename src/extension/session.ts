@@ -30,6 +30,9 @@ import { Tracker } from "./tracker.ts";
 /** How long an ending waits for others to share its notice, while there are others to wait for. */
 const GATHER_MS = 100;
 
+/** What this Pi's earlier sessions left unfinished. Those workers still count toward its `maxWorkers`. */
+let leftBehind: readonly Folder[] = [];
+
 /** What Pions holds for one Pi session, from `session_start` to `session_shutdown`. */
 export class CallerSession {
   readonly pi: ExtensionAPI;
@@ -47,6 +50,7 @@ export class CallerSession {
   readonly events = new EventEmitter<{ change: []; spent: [Usage] }>();
   /** The ledger keys of replies in the current run, which are not all in the session yet. */
   readonly replied = new Set<string>();
+  readonly #earlierSessions = new Tracker({ change: () => this.#admitSoon(), drop: () => this.#admitSoon() });
   #lastGoodSettings = DEFAULT_SETTINGS;
   #gathering: NodeJS.Timeout | undefined;
   #closed = false;
@@ -60,7 +64,7 @@ export class CallerSession {
     this.repository = findRepository(this.cwd);
     this.store = Store.of(this.repository);
     this.ledger = new Ledger(ctx.sessionManager);
-    this.courier = new Courier(pi, ctx, this.ledger);
+    this.courier = new Courier(pi, ctx, this.ledger, (error) => this.warn(error));
     this.courier.add((told) => this.#nextNotice(told));
     this.tracker = new Tracker({
       change: (snapshot, previous) => this.#onChange(snapshot, previous),
@@ -69,7 +73,10 @@ export class CallerSession {
         this.events.emit("change");
       },
     });
-    const elsewhere = (): number => this.tracker.unfinished.filter(({ folder }) => !ownedHere.has(folder.id)).length;
+    const isElsewhere = ({ folder, operation }: Snapshot): boolean =>
+      !ownedHere.has(folder.id) && operation.state !== "unknown";
+    const elsewhere = (): number =>
+      this.tracker.unfinished.filter(isElsewhere).length + this.#earlierSessions.unfinished.length;
     this.crew = new Crew(DEFAULT_SETTINGS.maxWorkers, elsewhere);
   }
 
@@ -93,6 +100,7 @@ export class CallerSession {
     const folders = foldersAskedBy(this.store, this.id);
     const told = folders.length > 0 ? this.ledger.read() : undefined;
     await adoptOwnerless(this.store);
+    for (const left of leftBehind) if (!folders.some(({ id }) => id === left.id)) this.#earlierSessions.track(left);
     for (const folder of folders) if (!told?.has(endKey(folder.id))) this.tracker.track(folder);
   }
 
@@ -101,12 +109,17 @@ export class CallerSession {
     this.#closed = true;
     this.courier.hold();
     clearTimeout(this.#gathering);
-    this.tracker.stop();
+    leftBehind = [this.tracker, this.#earlierSessions].flatMap((tracker) => tracker.stop());
     await this.crew.handOver(discarded);
   }
 
+  /** A worker's right to delegate comes from the Pi that started it, whatever folder it was sent to. */
+  get isTrusted(): boolean {
+    return this.own !== undefined || this.ctx.isProjectTrusted();
+  }
+
   requireTrust(): void {
-    if (this.ctx.isProjectTrusted()) return;
+    if (this.isTrusted) return;
     throw new Refusal(
       "forbidden",
       "Pions works only in a trusted project. Trust this one with /trust, or start Pi with --approve.",
@@ -115,22 +128,28 @@ export class CallerSession {
 
   /** Read anew each time, so that an edit applies to the next call. */
   settings(): Settings {
-    this.#lastGoodSettings = loadSettings(getAgentDir(), this.ctx.isProjectTrusted() ? this.repository : undefined);
+    this.#lastGoodSettings = loadSettings(getAgentDir(), this.isTrusted ? this.repository : undefined);
     this.crew.maxWorkers = this.#lastGoodSettings.maxWorkers;
     return this.#lastGoodSettings;
   }
 
   profiles(): Profiles {
-    return loadProfiles(
-      profileFolders(getAgentDir(), this.ctx.isProjectTrusted() ? this : undefined),
-      parseFrontmatter,
-    );
+    return loadProfiles(profileFolders(getAgentDir(), this.isTrusted ? this : undefined), parseFrontmatter);
   }
 
   caller(): Caller {
     const { cwd, repository, store, own, ctx } = this;
     const model = { registry: ctx.modelRegistry, model: ctx.model, thinkingLevel: this.pi.getThinkingLevel() };
-    return { cwd, repository, store, own, agentFolder: getAgentDir(), environment: currentEnvironment(), ...model };
+    return {
+      cwd,
+      isFolderTrusted: ctx.isProjectTrusted(),
+      repository,
+      store,
+      own,
+      agentFolder: getAgentDir(),
+      environment: currentEnvironment(),
+      ...model,
+    };
   }
 
   /** An operation of this repository. */
@@ -175,6 +194,15 @@ export class CallerSession {
       );
   }
 
+  /** For work that no call is waiting for, where a throw would take Pi down. */
+  unattended(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.warn(error);
+    }
+  }
+
   #onChange(snapshot: Snapshot, previous: Snapshot | undefined): void {
     const { request, state, end } = snapshot.operation;
     if (previous?.operation.state !== state) {
@@ -192,8 +220,7 @@ export class CallerSession {
   }
 
   #onEnd({ operation: { request, evidence } }: Snapshot): void {
-    // It may have been taking a slot from another process. Admitting inside an owner's own step would nest its writes.
-    queueMicrotask(() => this.crew.admit());
+    this.#admitSoon();
     const spent = addUsage(evidence.usage, evidence.childUsage);
     if (tokensOf(spent) + spent.costUsd === 0 || this.ledger.read().has(usageKey(request.id))) return;
     const { costUsd, ...counts } = spent;
@@ -205,6 +232,11 @@ export class CallerSession {
     const { provider, id: model } = request.resolved.model;
     this.pi.appendUsage({ kind: USAGE_KIND, provider, model, usage, note: request.id });
     this.events.emit("spent", spent);
+  }
+
+  /** For a slot that another process held. Admitting inside an owner's own step would nest its writes. */
+  #admitSoon(): void {
+    queueMicrotask(() => this.crew.admit());
   }
 
   #gather(): void {

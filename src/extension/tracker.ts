@@ -45,8 +45,10 @@ export class Tracker {
     void this.#follow(folder, controller.signal).finally(() => this.#following.delete(controller));
   }
 
-  stop(): void {
+  /** Gives the operations that were still unfinished. */
+  stop(): Folder[] {
     for (const controller of this.#following) controller.abort();
+    return this.unfinished.map(({ folder }) => folder);
   }
 
   async #follow(folder: Folder, signal: AbortSignal): Promise<void> {

@@ -5,12 +5,14 @@ import { addFeedback, type Feedback, openFeedback, retireFeedback, SCOPES } from
 import type { Store } from "../store/layout.ts";
 import { count } from "../text/figures.ts";
 import { oneLine } from "../text/plain.ts";
-import { oneOf, toolText } from "./messages.ts";
+import { toolText } from "./messages.ts";
 
 const MAX_TEXT_CHARS = 500;
 const NOTE_ROOM_CHARS = 40;
 
 type Settings = GuardSettings["feedback"];
+
+const scopeNamed = (given = "") => SCOPES.find((scope) => scope === (given.trim() || "project"));
 
 /** The newest items that fit, by category. */
 export function checkpoints(items: readonly Feedback[], maxChars: number): string {
@@ -45,13 +47,15 @@ export function installFeedback(pi: ExtensionAPI, store: Store, settings: Settin
     name: "capture_feedback",
     label: "Capture feedback",
     description:
-      "Store the user's criticism of how you work, as a rule to follow from now on. Scope global: for all projects. Not for a task's requirements.",
+      "Store the user's criticism of how you work, as a rule to follow from now on. Not for a task's requirements.",
     parameters: Type.Object({
       text: Type.String({ minLength: 1, maxLength: MAX_TEXT_CHARS }),
       category: Type.Optional(Type.String({ maxLength: 40 })),
-      scope: Type.Optional(oneOf(SCOPES)),
+      scope: Type.Optional(Type.String({ description: "project, or global for all projects" })),
     }),
-    async execute(_id, { text, category, scope = "project" }) {
+    async execute(_id, { text, category, scope: given }) {
+      const scope = scopeNamed(given);
+      if (!scope) return toolText(`"scope" must be one of: ${SCOPES.join(", ")}.`, true);
       return toolText(
         `Stored as ${addFeedback(store, { text, scope, category: oneLine(category || "general", 40).toLowerCase() })}.`,
       );
@@ -85,7 +89,7 @@ export function installFeedback(pi: ExtensionAPI, store: Store, settings: Settin
   pi.registerCommand("clear-feedback", {
     description: "Retire this project's feedback; with `global`, that for all projects",
     async handler(args, ctx) {
-      const scope = SCOPES.find((name) => name === (args.trim() || "project"));
+      const scope = scopeNamed(args);
       if (!scope) return ctx.ui.notify("Use /clear-feedback or /clear-feedback global.", "error");
       const items = openFeedback(store).filter((item) => item.scope === scope);
       const what = count(items.length, `${scope} feedback item`);

@@ -19,13 +19,13 @@ export function isAnswered({ continue: continues, context }: BoundaryState): boo
 }
 
 /** The message that sends the agent back to what it has not marked or not met, while reminders are left. */
-export function finalCheck(items: readonly Item[], remindersLeft: number, tool: string): Nudge | undefined {
+export function finalCheck(items: readonly Item[], remindersLeft: number, howToReport: string): Nudge | undefined {
   const open = items.filter(({ status }) => status !== "met");
   if (open.length === 0 || remindersLeft <= 0) return undefined;
   const content = [
     "Before you finish, these requirements are unmarked or not met:",
     ...open.map(({ id, text, status }) => `${id}. (${status.replace("_", " ")}) ${oneLine(text, 500)}`),
-    `Meet those that you can, and mark each with ${tool}. If you change anything, end with your whole answer again.`,
+    `Meet those that you can. ${howToReport}`,
   ].join("\n");
   return { customType: "pions-final-check", content, display: true };
 }

@@ -15,7 +15,7 @@ export interface Guarded {
   /** The last message was cut, and the next one will go on from it. */
   continuesAnswer?(): void;
   /** The guards were busy and will start no run after all. */
-  rested?(): void;
+  rested(): void;
   /** Steering has not helped. A worker fails; a person is warned. */
   giveUp(cause: Cause): void;
 }

@@ -6,6 +6,8 @@ export interface Call {
   readonly call: string;
   readonly result: string;
   readonly failed: boolean;
+  /** A command that prints nothing, such as `sed -i`, may well have changed a file. */
+  readonly isSilent: boolean;
 }
 
 export interface Strike {
@@ -93,9 +95,9 @@ export class LoopDetector {
     this.#quietUntilMs = 0;
   }
 
-  #isNews({ tool, call, result, failed }: Call): boolean {
+  #isNews({ tool, call, result, failed, isSilent }: Call): boolean {
     if (failed) return false;
-    const key = FILE_TOOLS.includes(tool) ? call + result : result;
+    const key = isSilent || FILE_TOOLS.includes(tool) ? call + result : result;
     const isKnown = this.#seen.delete(key);
     this.#seen.add(key);
     const [oldest] = this.#seen;

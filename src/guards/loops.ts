@@ -6,6 +6,8 @@ import { LAST_STRIKE, LoopDetector } from "./loop-rule.ts";
 /** Calling these again and again is how one waits. */
 const WAITING_TOOLS = ["pions_wait", "ask_caller"];
 
+const NO_OUTPUT = "(no output)";
+
 const STEERS = [
   "Stop and think about why, then try something different.",
   "You were told so once already. Do not repeat it: change your approach, or answer with what blocks you.",
@@ -25,8 +27,9 @@ export function installLoops(pi: ExtensionAPI, guarded: Guarded): void {
     calls.delete(toolCallId);
     if (call === undefined || ctx.signal?.aborted) return;
     const content: readonly { text?: string; data?: string }[] = result?.content ?? [];
+    const isSilent = tool === "bash" && content[0]?.text === NO_OUTPUT;
     const strike = detector.observe(
-      { tool, call, result: content.map((part) => sha256(part.text ?? part.data ?? "")).join(), failed },
+      { tool, call, result: content.map((part) => sha256(part.text ?? part.data ?? "")).join(), failed, isSilent },
       Date.now(),
     );
     if (!strike || strike.number > LAST_STRIKE) return;

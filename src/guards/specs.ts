@@ -47,6 +47,7 @@ const fold = (text: string): string => text.toLowerCase().replace(/\s+/g, " ").t
 export function installSpecs(pi: ExtensionAPI, { maxReminders }: GuardSettings["requirements"]): void {
   let reminders = 0;
   let touched = false;
+  let hasActed = false;
   const record = (change: Change): void => {
     touched = true;
     pi.appendEntry(ENTRY_TYPE, change);
@@ -60,11 +61,13 @@ export function installSpecs(pi: ExtensionAPI, { maxReminders }: GuardSettings["
     parameters: Type.Object({
       text: Type.String({ minLength: 1, maxLength: MAX_REQUIREMENT_CHARS }),
       area: Type.Optional(Type.String({ maxLength: 100 })),
-      priority: Type.Optional(oneOf(PRIORITIES)),
+      priority: Type.Optional(Type.String({ description: PRIORITIES.join(", ") })),
       parent: Type.Optional(Type.String({ description: "The id of the spec that this is a part of" })),
       supersedes: Type.Optional(Type.String({ description: "The id of the spec that this replaces" })),
     }),
-    async execute(_id, { text, area, priority = "must", parent, supersedes }, _signal, _update, ctx) {
+    async execute(_id, { text, area, priority: given, parent, supersedes }, _signal, _update, ctx) {
+      const priority = PRIORITIES.find((known) => known === (given || "must"));
+      if (!priority) return toolText(`"priority" must be one of: ${PRIORITIES.join(", ")}.`, true);
       const { specs, nextId: id } = specsOf(ctx);
       const missing = [parent, supersedes].find((named) => named && !specs.has(named));
       if (missing) return unknown(missing);
@@ -121,14 +124,18 @@ export function installSpecs(pi: ExtensionAPI, { maxReminders }: GuardSettings["
     reminders = 0;
     touched = false;
   });
+  pi.on("tool_execution_start", () => {
+    hasActed = true;
+  });
   pi.on("agent_before_settle", (event, ctx) => {
-    if (!isAnswered(event)) return undefined;
+    // An agent that answers a reminder with words alone is waiting for the person, as with a question.
+    if (!isAnswered(event) || (reminders > 0 && !hasActed)) return undefined;
     // What an earlier task left unmet was reported then, and is not brought up with every later question.
     const due = [...specsOf(ctx).specs.values()].filter(
       ({ priority, status }) => priority !== "may" && (touched || status === "unmarked"),
     );
-    const reminder = finalCheck(due, maxReminders - reminders, MARK_TOOL);
-    if (reminder) reminders++;
+    const reminder = finalCheck(due, maxReminders - reminders, `Mark each with ${MARK_TOOL}.`);
+    if (reminder) [reminders, hasActed] = [reminders + 1, false];
     return reminder && withMessage(event, reminder);
   });
 

@@ -1,4 +1,4 @@
-import type { Api, Model, Usage } from "@earendil-works/pi-ai";
+import { type Api, isContextOverflow, isRetryableAssistantError, type Model, type Usage } from "@earendil-works/pi-ai";
 import {
   type ContextEvent,
   convertToLlm,
@@ -62,8 +62,8 @@ export async function summariseInSlices(
   guarded: Guarded,
   ctx: ExtensionContext,
   conversation: Conversation,
-  signal: AbortSignal,
-): Promise<(Compacted & { usage?: Usage }) | undefined> {
+  signal: AbortSignal | undefined,
+): Promise<(Compacted & { usage?: Usage }) | "outage" | undefined> {
   const settings = guarded.settings.compaction;
   const writer = settings.model ? ctx.modelRegistry.find(settings.model.provider, settings.model.id) : ctx.model;
   if (!writer || !ctx.model) {
@@ -80,8 +80,9 @@ export async function summariseInSlices(
   );
 
   let usage: Usage | undefined;
+  let isOutage = false;
   const summarise: Summarise = async (summary, slice) => {
-    if (signal.aborted) return undefined;
+    if (signal?.aborted || isOutage) return undefined;
     const content = `<summary>\n${summary}\n</summary>\n<next_part>\n${slice}\n</next_part>\nUse at most ${Math.floor(summaryTokens / 3)} words.`;
     const context = {
       systemPrompt: INSTRUCTIONS,
@@ -89,6 +90,8 @@ export async function summariseInSlices(
     };
     const reply = await ctx.modelRegistry.streamSimple(writer, context, { maxTokens: summaryTokens, signal }).result();
     usage = usage ? sum(usage, reply.usage) : reply.usage;
+    // History is not dropped over an error that will pass, unless it is gone already.
+    isOutage = !conversation.isCutAlready && isRetryableAssistantError(reply) && !isContextOverflow(reply);
     return (reply.stopReason === "stop" && textOf(reply).trim()) || undefined;
   };
 
@@ -104,7 +107,8 @@ export async function summariseInSlices(
     maxSlices: settings.maxSlices,
   };
   const planned = await planCompaction(job, summarise);
-  if (!planned || signal.aborted) return undefined;
+  if (isOutage) return "outage";
+  if (!planned || signal?.aborted) return undefined;
   const { cut, unsummarised } = planned;
   guarded.acted("compaction", `compacted ${cut} messages, ${unsummarised} of them dropped unsummarised`);
   if (unsummarised > 0)

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { ResolvedConfig } from "../operation/configuration.ts";
-import { Placement } from "../operation/evidence.ts";
+import { Placement, ProcessIdentity } from "../operation/evidence.ts";
 import { createOnce, parseAs, readIfPresent, writePrivate } from "../store/files.ts";
 import type { Folder } from "../store/layout.ts";
 
@@ -29,6 +29,16 @@ export function readPlacement(folder: Folder): Placement | undefined {
 /** Where the worker is. If it is nowhere yet, it never will be: this takes the file that a launcher must create. */
 export function settlePlacement(folder: Folder): Placement | undefined {
   return createOnce(folder.file("placement.json"), "null") ? undefined : readPlacement(folder);
+}
+
+export function noteOffspring(folder: Folder, identities: readonly ProcessIdentity[]): void {
+  writePrivate(folder.file("offspring"), identities.map((identity) => `${JSON.stringify(identity)}\n`).join(""), "a");
+}
+
+/** Processes that the worker saw itself start. Most have long gone. */
+export function readOffspring(folder: Folder): ProcessIdentity[] {
+  const lines = readIfPresent(folder.file("offspring"))?.toString().split("\n") ?? [];
+  return lines.flatMap((line) => (line && parseAs(ProcessIdentity, line)) || []);
 }
 
 export function writeExitStatus(folder: Folder, status: number): void {

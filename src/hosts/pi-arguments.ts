@@ -1,4 +1,10 @@
-import { BUILT_IN_TOOLS, mayDelegate, type ResolvedConfig, WORKER_TOOLS } from "../operation/configuration.ts";
+import {
+  BUILT_IN_TOOLS,
+  mayDelegate,
+  modelLabel,
+  type ResolvedConfig,
+  WORKER_TOOLS,
+} from "../operation/configuration.ts";
 import { WORKER_EXTENSION } from "../process/programs.ts";
 
 export function piArguments(config: ResolvedConfig, sessionFile: string): string[] {
@@ -10,7 +16,7 @@ export function piArguments(config: ResolvedConfig, sessionFile: string): string
   return [
     "--no-extensions",
     ...extensions.flatMap((path) => ["--extension", path]),
-    ...["--provider", config.model.provider, "--model", config.model.id, "--thinking", config.thinkingLevel],
+    ...["--provider", config.model.provider, "--model", modelLabel(config.model), "--thinking", config.thinkingLevel],
     ...["--tools", tools.join(",")],
     ...(config.excludedTools.length > 0 ? ["--exclude-tools", config.excludedTools.join(",")] : []),
     ...(config.session === "ephemeral" ? ["--no-session"] : ["--session", sessionFile]),

@@ -1,6 +1,6 @@
 import { missingProvider } from "./configuration.ts";
 import type { Cause, Ended } from "./events.ts";
-import { type Evidence, NO_EVIDENCE, type StopEvidence, type WorktreeChanges } from "./evidence.ts";
+import { type Evidence, NO_EVIDENCE, type StopEvidence, type Usage, type WorktreeChanges } from "./evidence.ts";
 import type { Operation } from "./state.ts";
 
 /** What the owner found when it had finished stopping a worker. */
@@ -9,17 +9,19 @@ export interface Stopped {
   readonly lastOutput: string;
   /** The worker's last live figures, for an operation that has none on record. */
   readonly evidence?: Evidence;
+  readonly childUsage?: Usage;
   readonly changes?: WorktreeChanges;
 }
 
 /** The end that the evidence proves, and no better one (invariants 5 and 6). */
-export function conclude(operation: Operation, { stop, lastOutput, evidence, changes }: Stopped): Ended {
+export function conclude(operation: Operation, { stop, lastOutput, evidence, childUsage, changes }: Stopped): Ended {
+  const unrecorded = operation.evidence === NO_EVIDENCE ? evidence : undefined;
   const end = (state: Ended["state"], cause?: Cause): Ended => ({
     type: "ended",
     state,
     cause,
     stop,
-    evidence: operation.evidence === NO_EVIDENCE ? evidence : undefined,
+    evidence: childUsage ? { ...(unrecorded ?? operation.evidence), childUsage } : unrecorded,
     changes,
   });
   const withOutput = (reason: string, message: string): Cause => ({

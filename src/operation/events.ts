@@ -41,6 +41,7 @@ export const Report = v.variant("type", [
   event("started", numbered),
   event("blocked", { ...numbered, ...Block.entries }),
   event("resumed", numbered),
+  event("taken", { ...numbered, messageId: v.string() }),
   event("delivered", { ...numbered, messageId: v.string() }),
   event("intervened", {
     ...numbered,

@@ -101,5 +101,11 @@ export const StopEvidence = v.object({
 });
 export type StopEvidence = v.InferOutput<typeof StopEvidence>;
 
-export const WorktreeChanges = v.object({ commits: v.number(), files: v.array(v.string()), moreFiles: v.number() });
+export const WorktreeChanges = v.object({
+  /** The branch that is checked out, or else the commit. */ head: v.string(),
+  commits: v.number(),
+  isDirty: v.boolean(),
+  files: v.array(v.string()),
+  moreFiles: v.number(),
+});
 export type WorktreeChanges = v.InferOutput<typeof WorktreeChanges>;

@@ -24,7 +24,7 @@ export interface Operation {
   readonly started: boolean;
   readonly block?: Block & { readonly report: number };
   readonly lastReport: number;
-  readonly messages: readonly (Message & { readonly delivered: boolean })[];
+  readonly messages: readonly (Message & { readonly stage: "sent" | "taken" | "delivered" })[];
   readonly interventions: number;
   readonly acceptance?: Accepted;
   /** The end that a stop under way leads to, once it is confirmed. */
@@ -89,14 +89,14 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
       return live && { interventions: operation.interventions + 1 };
     case "sent":
       return (
-        live &&
-        !messages.some(({ id }) => id === event.id) && { messages: [...messages, { ...event, delivered: false }] }
+        live && !messages.some(({ id }) => id === event.id) && { messages: [...messages, { ...event, stage: "sent" }] }
       );
+    case "taken":
     case "delivered": {
       const index = messages.findIndex(({ id }) => id === event.messageId);
       const message = messages[index];
-      if (!live || !message || message.delivered) return false;
-      return { messages: messages.with(index, { ...message, delivered: true }) };
+      if (!live || message?.stage !== (event.type === "taken" ? "sent" : "taken")) return false;
+      return { messages: messages.with(index, { ...message, stage: event.type }) };
     }
     case "accepted": {
       const toward = { state: event.partial ? "failed" : "completed", cause: event.partial } as const;

@@ -1,3 +1,4 @@
+import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as v from "valibot";
 import { HOSTS } from "../hosts/hosts.ts";
@@ -26,7 +27,11 @@ export function ensureSessionFile(path: string): void {
 export async function launchWorker(folder: Folder, plan: Plan, { pi, environment }: Surroundings): Promise<void> {
   const config = plan.resolved;
   const sessionFile = folder.store.session(plan.thread);
-  if (config.worktree) await ensureWorktree(plan.caller.repository, config.worktree, environment);
+  if (config.worktree) {
+    await ensureWorktree(plan.caller.repository, config.worktree, environment);
+    // Git has no record of a folder that holds no tracked file.
+    mkdirSync(config.cwd, { recursive: true });
+  }
   if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
   const [program = "", ...args] = [...pi, ...piArguments(config, sessionFile)];
   writeLaunch(folder, { program, args, config });

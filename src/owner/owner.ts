@@ -1,9 +1,10 @@
 import { rmSync } from "node:fs";
+import { readPlacement } from "../hosts/launch-files.ts";
 import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/decide.ts";
 import type { Requested } from "../operation/events.ts";
 import { WRAP_UP_MS } from "../operation/limits.ts";
 import { messageOf } from "../operation/refusal.ts";
-import { ownIdentity } from "../process/identity.ts";
+import { ownIdentity, probe } from "../process/identity.ts";
 import { type Claim, releaseClaim } from "../store/claims.ts";
 import { markFinished, removeFolder } from "../store/drafts.ts";
 import { Journal } from "../store/journal.ts";
@@ -13,6 +14,8 @@ import { launchWorker, type Plan, type Surroundings } from "./launch.ts";
 import { type LocalOwner, ownedHere, type Snapshot } from "./owned-here.ts";
 import { cleanUp, stopOperation, stopWorker } from "./stopping.ts";
 import { Switchboard } from "./switchboard.ts";
+
+const CATCH_UP_MS = 1000;
 
 /**
  * Drives one operation: puts each decision on disk, then carries it out (invariant 1).
@@ -50,6 +53,15 @@ export class Owner implements LocalOwner {
 
   get snapshot(): Snapshot | undefined {
     return this.#journal && { ...this.#journal.stored, progress: this.#switchboard.progress };
+  }
+
+  /** For a draft: whether its worker has failed or gone before it could get a task. */
+  get isSpent(): boolean {
+    const worker = readPlacement(this.folder)?.worker;
+    return (
+      this.#early.some(({ type }) => type !== "hello") ||
+      (!this.#switchboard.connected && worker !== undefined && probe(worker) === "gone")
+    );
   }
 
   subscribe(onChange: () => void): () => void {
@@ -164,8 +176,10 @@ export class Owner implements LocalOwner {
   }
 
   #setDeadlines({ operation, records }: Stored): void {
+    const later = (ms: number, then: () => void): void => void this.#timers.push(setTimeout(then, ms));
+    // After this process was suspended, timers run before the frames that came meanwhile are read.
     const after = (ms: number, of: "start" | "limit"): void =>
-      void this.#timers.push(setTimeout(() => this.dispatch({ type: "deadline", of }), ms));
+      later(ms, () => later(CATCH_UP_MS, () => this.dispatch({ type: "deadline", of })));
     after(START_TIMEOUT_MS, "start");
     // The worker keeps its own limits. This is for one that hangs.
     const { minutes } = operation.request.resolved.limits;

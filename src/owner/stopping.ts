@@ -1,9 +1,9 @@
 import { rmSync } from "node:fs";
 import { HOSTS } from "../hosts/hosts.ts";
-import { readExitStatus, readPlacement, settlePlacement } from "../hosts/launch-files.ts";
+import { readExitStatus, readOffspring, readPlacement, settlePlacement } from "../hosts/launch-files.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import type { Workspace } from "../operation/events.ts";
-import type { Placement, StopEvidence } from "../operation/evidence.ts";
+import { addUsage, type Placement, type StopEvidence, type Usage } from "../operation/evidence.ts";
 import { MAX_MESSAGE_BYTES } from "../operation/limits.ts";
 import { findDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
@@ -11,7 +11,7 @@ import { type Rung, stopDescendants, stopProcess, until, untilGone } from "../pr
 import { socketPath } from "../protocol/socket-path.ts";
 import type { Claim } from "../store/claims.ts";
 import type { Folder } from "../store/layout.ts";
-import type { Stored } from "../store/read.ts";
+import { readOperation, type Stored } from "../store/read.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
 import { plain } from "../text/plain.ts";
 import { cancelOperation } from "./client.ts";
@@ -32,15 +32,15 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
 
   const { worker, launcher } = placement;
   // Ancestry is lost with the worker, so look before it goes.
-  const known = options.spareDescendants ? [] : findDescendants(folder.id, [worker]);
+  const known = options.spareDescendants ? [] : findDescendants(folder.id, [worker, ...readOffspring(folder)]);
   const lastSignal = await stopProcess(worker, options.first);
   const liveness = probe(worker);
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
   signal(launcher, "SIGCONT");
   const { stopped, survivors } = options.spareDescendants
-    ? { stopped: 0, survivors: findDescendants(folder.id, []) }
-    : await stopDescendants(folder.id, known);
+    ? { stopped: 0, survivors: findDescendants(folder.id, readOffspring(folder)) }
+    : await stopDescendants(folder.id, [...known, ...readOffspring(folder)]);
   await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
   const exitStatus = readExitStatus(folder);
   return { ...nothing, worker: "gone", exitStatus, lastSignal, descendantsStopped: stopped, leftRunning: survivors };
@@ -69,6 +69,7 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
   ]);
   return {
     stop: { ...stop, unconfirmedChildren },
+    childUsage: completing ? undefined : usageOfChildren(stored),
     lastOutput: output.status === "fulfilled" ? tail(output.value) : "",
     changes: changes.status === "fulfilled" ? changes.value : undefined,
   };
@@ -83,6 +84,16 @@ function tail(screen: string): string {
     .filter((line) => /[^\s─━]/.test(line))
     .join("\n")
     .slice(-MAX_MESSAGE_BYTES / 3);
+}
+
+/** A worker that is stopped short does not live to hear what its last children cost. */
+function usageOfChildren(stored: Stored): Usage | undefined {
+  const children = childrenOf(stored).summaries.map(
+    ({ operationId }) => readOperation(stored.folder.store.folder(operationId)).operation.evidence,
+  );
+  return children.length > 0
+    ? children.flatMap(({ usage, childUsage }) => [usage, childUsage]).reduce(addUsage)
+    : undefined;
 }
 
 /** Gives the children whose stop could not be confirmed. */
@@ -111,7 +122,7 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   );
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
-  rmSync(folder.file("output"), { force: true });
+  for (const name of ["output", "offspring"] as const) rmSync(folder.file(name), { force: true });
   indexSummaries(folder.store, [summarize(stored)]);
   const { worktree } = request.resolved;
   if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0) {

@@ -55,7 +55,7 @@ export class Switchboard {
   /** The worker ignores whatever of this it has had before. */
   instruct({ request: { task, name, requirements }, messages }: Operation): void {
     this.tellWorker({ type: "start", task, name, requirements });
-    for (const message of messages) if (!message.delivered) this.tellWorker({ type: "message", message });
+    for (const message of messages) if (message.stage === "sent") this.tellWorker({ type: "message", message });
   }
 
   tellWatchers(message: ToClient): void {

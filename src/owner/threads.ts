@@ -13,7 +13,7 @@ import { Journal } from "../store/journal.ts";
 import type { Folder } from "../store/layout.ts";
 import { listIds, readIfRequested, readOperation, type Stored } from "../store/read.ts";
 import { childrenOfThread, indexSummaries, listFolders, summarize } from "../store/summaries.ts";
-import { follow, requestOfOwner, snapshotOf } from "./client.ts";
+import { follow, requestOfOwner, snapshotOf, untilEnded } from "./client.ts";
 
 const CLAIM_WAIT_MS = 15_000;
 const DELIVERY_WAIT_MS = 5000;
@@ -89,20 +89,17 @@ export function continueThread(folder: Folder, operationId: string, submit: () =
 }
 
 /** "missed" means that the operation ended without its worker having the message. */
-export async function steer(folder: Folder, text: string, by: string): Promise<"delivered" | "waiting" | "missed"> {
+export async function steer(folder: Folder, text: string, by: string): Promise<"taken" | "waiting" | "missed"> {
   const id = randomUUID();
   const find = ({ operation }: Stored) => operation.messages.find((message) => message.id === id);
   await requestOfOwner(folder, { type: "send", message: { id, text, by } });
   const before = snapshotOf(folder);
   // It goes to the worker together with the task.
   if (find(before) && !before.operation.worker && !before.operation.toward) return "waiting";
-  let after = await follow(
-    folder,
-    (snapshot) => find(snapshot)?.delivered === true,
-    AbortSignal.timeout(DELIVERY_WAIT_MS),
-  );
-  if (after.operation.state === "stopping" && !find(after)?.delivered) after = await follow(folder, () => false);
-  if (find(after)?.delivered) return "delivered";
+  const isTaken = (stored: Stored): boolean => (find(stored)?.stage ?? "sent") !== "sent";
+  let after = await follow(folder, isTaken, AbortSignal.timeout(DELIVERY_WAIT_MS));
+  if (after.operation.state === "stopping" && !isTaken(after)) after = await untilEnded(folder);
+  if (isTaken(after)) return "taken";
   return after.operation.end ? "missed" : "waiting";
 }
 
@@ -115,19 +112,25 @@ export async function closeThread(stored: Stored, by: string, force: boolean): P
   }
   const thread = threadOf(last);
   if (!operation.closed) checkChildren(thread, force);
-  const closed = await withClaim(folder, async () => {
+  // Every operation says so, since any of them may be removed. The last goes first, where a follow-up would contend.
+  const closed = await recordClosed(last, by, true);
+  if (!closed) return closeThread(last, by, force);
+  for (const earlier of thread.slice(0, -1)) await recordClosed(earlier, by, false);
+  markSessionClosed(closed);
+  return closed;
+}
+
+/** Undefined if it has to be the thread's last operation, and no longer is. */
+function recordClosed({ folder }: Stored, by: string, mustBeLast: boolean): Promise<Stored | undefined> {
+  return withClaim(folder, async () => {
     const current = readOperation(folder);
-    if (successorOf(current)) return undefined;
+    if (mustBeLast && successorOf(current)) return undefined;
     if (current.operation.closed) return current;
     const journal = Journal.resume(folder);
-    const workspaces = await Promise.all(thread.map(closeWorkspace));
-    journal.append({ type: "closed", by, workspace: workspaces.at(-1) ?? "none" });
+    journal.append({ type: "closed", by, workspace: await closeWorkspace(current) });
     indexSummaries(folder.store, [summarize(journal.stored)]);
     return journal.stored;
   });
-  if (!closed) return closeThread(last, by, force);
-  markSessionClosed(closed);
-  return closed;
 }
 
 function checkChildren(thread: readonly Stored[], force: boolean): void {

@@ -37,8 +37,12 @@ export async function changesIn({ path, base }: Worktree): Promise<WorktreeChang
   const changed = await git(path, ["diff", "--name-only", "-z", base]);
   const added = await git(path, ["ls-files", "--others", "--exclude-standard", "-z"]);
   const files = `${changed}${added}`.split("\0").filter(Boolean);
+  const head = (await git(path, ["branch", "--show-current"])) || (await git(path, ["rev-parse", "HEAD"]));
+  const isDirty = (await git(path, ["status", "--porcelain", "--untracked-files"])) !== "";
   return {
+    head,
     commits,
+    isDirty,
     files: files.slice(0, MAX_EVIDENCE_ENTRIES),
     moreFiles: Math.max(0, files.length - MAX_EVIDENCE_ENTRIES),
   };

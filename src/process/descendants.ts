@@ -1,5 +1,5 @@
 import type { NamedProcess, ProcessIdentity } from "../operation/evidence.ts";
-import { probe } from "./identity.ts";
+import { identityOfEntry } from "./identity.ts";
 import { type ProcessEntry, processTable } from "./table.ts";
 
 /** Inherited by everything that a worker starts, also by what leaves its process group and outlives its parent. */
@@ -15,10 +15,14 @@ export function findDescendants(mark: string, known: readonly ProcessIdentity[])
   const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
   const markOf = processTable.variable(MARKER);
   const marks = new Map(entries.map(({ pid }) => [pid, markOf(pid)]));
-  const knownPids = new Set(known.filter((identity) => probe(identity) === "alive").map(({ pid }) => pid));
-  const found = new Set<ProcessEntry>(entries.filter(({ pid }) => marks.get(pid) === mark || knownPids.has(pid)));
+  const { bootId, pidNamespace } = processTable.scope();
+  const here = known.filter((identity) => identity.bootId === bootId && identity.pidNamespace === pidNamespace);
+  const knownKeys = new Set(here.map(({ pid, startTime }) => `${pid} ${startTime}`));
+  const isOurs = ({ pid, startTime }: ProcessEntry): boolean =>
+    marks.get(pid) ? marks.get(pid) === mark : knownKeys.has(`${pid} ${startTime}`);
+  const found = new Set(entries.filter(isOurs));
   for (const parent of found) {
     for (const entry of entries) if (entry.parentPid === parent.pid && !marks.get(entry.pid)) found.add(entry);
   }
-  return [...found].map(({ pid, startTime, name }) => ({ ...processTable.scope(), pid, startTime, name }));
+  return [...found].map((entry) => ({ ...identityOfEntry(entry), name: entry.name }));
 }

@@ -1,13 +1,16 @@
 import type { ProcessIdentity } from "../operation/evidence.ts";
 import { codeOf } from "../operation/refusal.ts";
-import { processTable } from "./table.ts";
+import { type ProcessEntry, processTable } from "./table.ts";
 
 export type Liveness = "alive" | "gone" | "unsure";
 
+export function identityOfEntry({ pid, startTime }: Pick<ProcessEntry, "pid" | "startTime">): ProcessIdentity {
+  return { ...processTable.scope(), pid, startTime };
+}
+
+/** For a process that has exited already, an identity that no process has. */
 export function identityOf(pid: number): ProcessIdentity {
-  const entry = processTable.entry(pid);
-  if (!entry) throw new Error(`Process ${pid} has exited already`);
-  return { ...processTable.scope(), pid, startTime: entry.startTime };
+  return identityOfEntry(processTable.entry(pid) ?? { pid, startTime: "unseen" });
 }
 
 let own: ProcessIdentity | undefined;

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NamedProcess, ProcessIdentity, StopEvidence } from "../operation/evidence.ts";
 import { findDescendants } from "./descendants.ts";
 import { probe, signal } from "./identity.ts";
+import { processTable } from "./table.ts";
 
 const WORKER_GRACE_MS = 2000;
 const DESCENDANT_GRACE_MS = 500;
@@ -11,7 +12,11 @@ const MAX_SWEEPS = 8;
  * Polls, since nothing announces the exit of a process that is not our child.
  * Each pause is a twentieth of the wait so far, so a quick exit is seen quickly and a long wait is cheap.
  */
-export async function until(holds: () => boolean, timeoutMs: number, leastPauseMs = 1): Promise<boolean> {
+export async function until(
+  holds: () => boolean,
+  timeoutMs: number,
+  leastPauseMs = processTable.pollMs,
+): Promise<boolean> {
   const startMs = performance.now();
   while (!holds()) {
     const waitedMs = performance.now() - startMs;

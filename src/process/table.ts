@@ -20,6 +20,10 @@ export interface ProcessTable {
   entries(): ProcessEntry[];
   /** The latest moment, on the wall clock, at which a process with this start time can have begun. */
   startedByMs(startTime: string): number;
+  /** False only if its standard output and error are known to be no pipe or socket. */
+  mayWriteToPipe(pid: number): boolean;
+  /** The shortest pause between two looks that costs little. */
+  readonly pollMs: number;
   /** Looks up the value that a variable had when a process started. Values have no spaces. */
   variable(name: string): (pid: number) => string | undefined;
 }
@@ -66,6 +70,15 @@ const procTable: ProcessTable = {
   entries() {
     return readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && this.entry(Number(name))) || []);
   },
+  mayWriteToPipe: (pid) =>
+    [1, 2].some((descriptor) => {
+      try {
+        return /^(pipe|socket):/.test(readlinkSync(`/proc/${pid}/fd/${descriptor}`));
+      } catch (error) {
+        return codeOf(error) !== "ENOENT";
+      }
+    }),
+  pollMs: 1,
   // Both the start time and the uptime count in ticks.
   startedByMs: (startTime) => Date.now() - uptime() * 1000 + (Number(startTime) + 2) * TICK_MS,
   variable(name) {
@@ -100,6 +113,8 @@ export const psTable: ProcessTable = {
   scope: once(() => ({ bootId: run("/usr/sbin/sysctl", ["-n", "kern.bootsessionuuid"]).join(""), pidNamespace: "" })),
   entry: (pid) => ps(["-p", String(pid)])[0],
   entries: () => ps(["-A"]),
+  mayWriteToPipe: () => true,
+  pollMs: 25,
   startedByMs: (startTime) => Date.parse(`${startTime} UTC`) + 1000,
   variable(name) {
     const pattern = new RegExp(`^ *(\\d+) .* ${name}=(\\S*)`);

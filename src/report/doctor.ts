@@ -155,7 +155,10 @@ function ownerProblem(folder: Folder): ReturnType<typeof problem>[] {
   const { owner } = ownership.claim;
   if (ownership.type === "unsure")
     return [
-      problem(`${id} is owned from another pid namespace`, "Run `pions list` where it was started, or after a reboot."),
+      problem(
+        `${id} is owned from another pid namespace`,
+        `If that container is gone for good, release it with \`: > ${shellWord(folder.file(`claim-${ownership.claim.number}`))}\`.`,
+      ),
     ];
   return isSuspended(owner) ? [problem(`the owner of ${id} is suspended`, `Run \`kill -CONT ${owner.pid}\`.`)] : [];
 }

@@ -1,4 +1,5 @@
 import type { Verdict } from "../operation/evidence.ts";
+import { shortId } from "../operation/limits.ts";
 import type { Stored } from "../store/read.ts";
 import { count } from "../text/figures.ts";
 import { oneLine, quote } from "../text/plain.ts";
@@ -22,13 +23,13 @@ export function verdictLine({ requirement, status, evidence }: Verdict, maxChars
 
 /** What an operation has come to, for its caller. Every word that is not Pions' own is quoted or on one line. */
 export function outcomeText(stored: Stored): string {
-  const { request, state, end, block, acceptance, messages } = stored.operation;
+  const { request, state, end, block, acceptance, messages, worker } = stored.operation;
   const name = request.name === undefined ? "" : ` ${JSON.stringify(oneLine(request.name, 60))}`;
   const subject = `Operation ${request.id}${name}`;
   if (block?.cause === "question")
     return `${subject} is blocked on a question. Answer it with pions_send.\n${quote(block.text)}`;
   if (block?.cause === "dialog")
-    return `${subject} is blocked on a dialog that only a person can answer.\n${quote(block.text)}`;
+    return `${subject} is blocked on a dialog that only a person can answer, with \`pions attach ${shortId(request.id)}\`.\n${quote(block.text)}`;
   if (block) return `${subject} is blocked: a person paused it. They or pions_send can continue it.`;
   if (!end) return `${subject} is ${state}.`;
 
@@ -53,13 +54,23 @@ export function outcomeText(stored: Stored): string {
   if (worktree && changes && changes.commits + changes.files.length === 0)
     lines.push(`Nothing changed on branch ${worktree.branch}.`);
   else if (worktree) {
-    lines.push(`Its work is on branch ${worktree.branch}, unmerged, in the worktree ${worktree.path}.`);
+    lines.push(
+      `Its work is in the worktree ${worktree.path}, on branch ${oneLine(changes?.head ?? worktree.branch, 200)}, unmerged.`,
+    );
     if (changes)
-      lines.push(`${count(changes.commits, "commit")}; changed files:`, quote(some(changes.files, changes.moreFiles)));
+      lines.push(
+        `${count(changes.commits, "commit")}${changes.isDirty ? ", and uncommitted changes" : ""}. Changed files:`,
+        quote(some(changes.files, changes.moreFiles)),
+      );
   }
   if (stop.leftRunning.length > 0)
     lines.push("Left running:", quote(some(stop.leftRunning.map(({ pid, name }) => `${name} (${pid})`))));
-  const missed = messages.filter(({ delivered }) => !delivered).length;
+  const lacking = request.resolved.tools?.filter(
+    (tool) =>
+      worker && !tool.includes("*") && ![...worker.observed.tools, ...request.resolved.excludedTools].includes(tool),
+  );
+  if (lacking?.length) lines.push(`Its profile names tools that it did not have: ${some(lacking)}.`);
+  const missed = messages.filter(({ stage }) => stage !== "delivered").length;
   if (missed > 0) lines.push(`It ended before it got ${count(missed, "message")}.`);
   lines.push(`Log head ${endHash(stored)}.`);
   return lines.join("\n");

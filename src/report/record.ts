@@ -100,7 +100,7 @@ export function recordOf(snapshot: Snapshot) {
     configuration: { requested: request.requested, resolved: request.resolved, observed: worker?.observed },
     worker: worker && { process: worker.placement.worker, sessionId: worker.session.id },
     start: { issued: worker !== undefined, received: started },
-    messages: rest.messages.map(({ by, delivered }) => ({ by, delivered })),
+    messages: rest.messages.map(({ by, stage }) => ({ by, stage })),
     interventions: rest.interventions,
     result: resultOf(snapshot),
     partial: acceptance?.partial !== undefined,

@@ -77,6 +77,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
   const { request, end, acceptance, block, worker } = operation;
   const glance = glanceAt(snapshot);
   const evidence = (end ? undefined : snapshot.progress?.evidence) ?? operation.evidence;
+  const reopen = reopenCommand(snapshot);
   const thread = threadOf(snapshot);
   const children = childrenOf(snapshot);
   const { worktree, ancestors } = request.resolved;
@@ -119,7 +120,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
     ["Left running", ...(end?.stop.leftRunning.map(({ pid, name }) => `${pid} ${oneLine(name, 80)}`) ?? [])],
     [
       "Worktree",
-      worktree && `${worktree.branch} in ${worktree.path}`,
+      worktree && `${end?.changes?.head ?? worktree.branch} in ${worktree.path}`,
       end?.changes && count(end.changes.commits, "commit"),
       ...(end?.changes?.files ?? []),
     ],
@@ -138,7 +139,14 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
       ...children.summaries.map(({ operationId, state, name }) => `${shortId(operationId)} ${state} ${name}`),
       ...children.unreadable.map(({ problem }) => problem),
     ],
-    ["Worker session", worker && (reopenCommand(snapshot) ?? "none kept")],
+    [
+      "Worker session",
+      worker && (reopen ?? "none kept"),
+      worker &&
+        reopen &&
+        !operation.closed &&
+        "Have it open only while no operation of the thread runs, or use --fork for a copy.",
+    ],
   ];
   return sections
     .map(([title, ...texts]) => ({ title, lines: texts.flatMap((text) => (text ? plain(text).split("\n") : [])) }))

@@ -58,6 +58,7 @@ function detailOf(event: OperationEvent): string {
       return `by ${event.by}`;
     case "admitted":
     case "resumed":
+    case "taken":
     case "delivered":
       return "";
   }

@@ -30,7 +30,7 @@ export function hasSession(store: Store, thread: Thread): boolean {
   return existsSync(store.session(thread[0].thread));
 }
 
-/** The newest matches, and how many there are in all. Only lines whose raw text has the query are parsed. */
+/** The newest matches, and how many there are in all. Only lines whose raw text has the query's longest word are parsed. */
 export async function searchThreads(
   store: Store,
   threads: readonly Thread[],
@@ -38,7 +38,10 @@ export async function searchThreads(
   signal?: AbortSignal,
 ): Promise<{ matches: Found[]; total: number }> {
   const inText = literal(query, "iu");
-  const inJson = literal(JSON.stringify(query).slice(1, -1), "giu");
+  // A tool call is shown with other punctuation than it is stored with, but with the same words.
+  const [word = JSON.stringify(query).slice(1, -1)] =
+    query.match(/[\p{L}\p{N}]+/gu)?.sort((a, b) => b.length - a.length) ?? [];
+  const inJson = literal(word, "giu");
   let matches: Found[] = [];
   let total = 0;
   for (const thread of threads.filter((candidate) => hasSession(store, candidate))) {

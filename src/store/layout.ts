@@ -60,7 +60,7 @@ export class Store {
 }
 
 type OperationFile =
-  "log.jsonl" | "task" | "result" | "capability" | "launch.json" | "placement.json" | "exit" | "output";
+  "log.jsonl" | "task" | "result" | "capability" | "launch.json" | "placement.json" | "offspring" | "exit" | "output";
 
 /** One operation's folder. */
 export class Folder {

@@ -1,4 +1,4 @@
-import { rmSync } from "node:fs";
+import { rmSync, statSync } from "node:fs";
 import * as v from "valibot";
 import { modelLabel } from "../operation/configuration.ts";
 import { tokensOf } from "../operation/evidence.ts";
@@ -53,19 +53,34 @@ export function indexSummaries(store: Store, summaries: readonly Summary[]): voi
   writePrivate(store.summaries, summaries.map((summary) => `\n${JSON.stringify(summary)}`).join(""), "a");
 }
 
-/** Every operation of a repository. What the index lacks is read from its log and added. */
-export function listStore(store: Store): Listing {
+/** The index as last parsed, since a panel lists every second and the file seldom changes. */
+let parsed: { version: string; indexed: ReadonlyMap<string, Summary> } | undefined;
+
+function readIndex(store: Store): ReadonlyMap<string, Summary> {
+  const stats = statSync(store.summaries, { throwIfNoEntry: false });
+  const version = `${store.path} ${stats?.size} ${stats?.mtimeMs}`;
+  if (parsed?.version === version) return parsed.indexed;
   const indexed = new Map<string, Summary>();
   for (const line of readIfPresent(store.summaries)?.toString().split("\n") ?? []) {
     const summary = line === "" ? undefined : parseAs(Summary, line);
     // A list that ran while a thread was being closed may have added its line last.
     if (summary && !indexed.get(summary.operationId)?.closed) indexed.set(summary.operationId, summary);
   }
-  const ids = listIds(store.operations);
+  parsed = { version, indexed };
+  return indexed;
+}
+
+/** Every operation of a repository, or those that a session asked for. What the index lacks is read and added. */
+export function listStore(store: Store, sessionId?: string): Listing {
+  const indexed = readIndex(store);
+  const ids = listIds(sessionId === undefined ? store.operations : store.askedBy(sessionId));
   const rest = listFolders(ids.filter((id) => !indexed.has(id)).map((id) => store.folder(id)));
   const ended = rest.summaries.filter(({ endedAt }) => endedAt !== undefined);
   if (ended.length > 0) indexSummaries(store, ended);
-  const summaries = [...ids.flatMap((id) => indexed.get(id) ?? []), ...rest.summaries];
+  const summaries = ids
+    .map((id) => indexed.get(id))
+    .filter((summary) => summary !== undefined)
+    .concat(rest.summaries);
   return { summaries: summaries.sort(newestFirst), unreadable: rest.unreadable };
 }
 

@@ -2,10 +2,9 @@ import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { explainIssue } from "../config/source.ts";
-import { messageOf } from "../operation/refusal.ts";
+import { codeOf, messageOf } from "../operation/refusal.ts";
 import { MARKER } from "../process/descendants.ts";
 import { stopDescendants } from "../process/stop.ts";
-import { processTable } from "../process/table.ts";
 import { parseJson } from "../store/files.ts";
 import { oneLine } from "../text/plain.ts";
 import type { WatchSpec } from "./spec.ts";
@@ -55,7 +54,7 @@ export function parseOutput(stdout: string): CheckResult {
     : failure(`Its output breaks the protocol. ${explainIssue(schema, parsed.issues[0])}`);
 }
 
-/** Runs a check command once. If it is cut short, nothing that it started is left when this resolves. */
+/** Runs a check command once. What it leaves in its process group ends with it. */
 export async function runCheck(
   spec: WatchSpec,
   input: { monitorId: string; cursor: string | null },
@@ -86,6 +85,7 @@ export async function runCheck(
     child
       .on("error", (error) => resolve(`It could not be run: ${messageOf(error)}`))
       .on("close", () => resolve(undefined));
+    child.on("exit", () => killGroup(child.pid));
     // A check may ignore its input, and exit before it has been written.
     child.stdin?.on("error", () => child.stdin.destroy()).end(`${JSON.stringify(input)}\n`);
   });
@@ -93,7 +93,9 @@ export async function runCheck(
   signal.removeEventListener("abort", onAbort);
 
   if (cutShort) {
-    if (child.pid) await endGroup(child.pid, mark);
+    if (child.exitCode === null && child.signalCode === null) killGroup(child.pid);
+    // What has left the group still has the mark.
+    await stopDescendants(mark, []);
     child.stdout?.destroy();
     child.stderr?.destroy();
     return failure(cutShort);
@@ -105,11 +107,12 @@ export async function runCheck(
   );
 }
 
-/** The check leads a process group of its own. What left the group still has its mark. */
-async function endGroup(groupId: number, mark: string): Promise<void> {
-  const members = processTable.entries().filter((entry) => entry.groupId === groupId);
-  await stopDescendants(
-    mark,
-    members.map(({ pid, startTime }) => ({ ...processTable.scope(), pid, startTime })),
-  );
+/** The check leads a process group of its own. Its id is safe to use until the moment after the leader was reaped. */
+function killGroup(leaderPid: number | undefined): void {
+  try {
+    if (leaderPid) process.kill(-leaderPid, "SIGKILL");
+  } catch (error) {
+    // The group is empty, or on macOS has only zombies.
+    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
+  }
 }

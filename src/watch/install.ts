@@ -3,6 +3,7 @@ import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Notice } from "../extension/courier.ts";
 import type { CallerSession } from "../extension/session.ts";
 import { register, type Workplace } from "../extension/tools/define.ts";
+import { CONTINUATION_TYPE } from "../guards/nudges.ts";
 import { PACKAGE_ROOT } from "../process/programs.ts";
 import { type Due, dueAtMs, WATCH_NOTICE_TYPE, watchNotice } from "./notice.ts";
 import { isAllowedAfterNotice, watchTool } from "./tool.ts";
@@ -20,8 +21,8 @@ export function installWatches(pi: ExtensionAPI, current: () => Workplace | unde
 
   const nextNotice = (session: CallerSession): Notice | undefined => {
     const active = watches;
-    const due = (active?.live() ?? []).flatMap((watch): Due[] =>
-      watch.pause?.holdsDelivery ? [] : (active?.pending(watch) ?? []).map((batch) => ({ watch, batch })),
+    const due = (active?.book.live() ?? []).flatMap((watch): Due[] =>
+      watch.pause?.holdsDelivery ? [] : (active?.book.pending(watch) ?? []).map((batch) => ({ watch, batch })),
     );
     const [first, ...rest] = due.sort((a, b) => dueAtMs(a) - dueAtMs(b));
     clearTimeout(mergeTimer);
@@ -33,7 +34,7 @@ export function installWatches(pi: ExtensionAPI, current: () => Workplace | unde
     const notice = watchNotice([first, ...rest]);
     if (notice.manner === "wake") wokenBy = notice.watchIds;
     for (const id of notice.watchIds)
-      active.logOf(active.find(id)).write("delivered", { as: first.watch.spec.delivery });
+      active.book.logOf(active.book.find(id)).write("delivered", { as: first.watch.spec.delivery });
     setImmediate(() => session.events.emit("change"));
     return notice;
   };
@@ -86,9 +87,11 @@ export function installWatches(pi: ExtensionAPI, current: () => Workplace | unde
     if (message.role !== "user" || !hasPersonWritten) return;
     [wokenBy, hasPersonWritten] = [undefined, false];
   });
-  pi.on("agent_settled", () => {
-    wokenBy = undefined;
-    current()?.session.events.emit("change");
+  // A compaction splits a turn in two runs, and the second is still the watch's.
+  pi.on("before_agent_start", (event) => {
+    const startedBy = event.messageType === "custom" ? event.message.customType : undefined;
+    if (startedBy !== WATCH_NOTICE_TYPE && startedBy !== CONTINUATION_TYPE) wokenBy = undefined;
   });
+  pi.on("agent_settled", () => void current()?.session.events.emit("change"));
   return () => watches;
 }

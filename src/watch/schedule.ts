@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../operation/refusal.ts";
-import { type CheckResult, runCheck } from "./check.ts";
+import { type CheckResult, runCheck, type WatchEvent } from "./check.ts";
 import type { WatchLog } from "./log.ts";
 import { delaySeconds, expiresAt, type Watch } from "./state.ts";
 
@@ -30,7 +30,7 @@ export interface Rounds {
   readonly log: WatchLog;
   readonly signal: AbortSignal;
   /** Stores what is new. Once it returns, the cursor may advance. */
-  take(result: Extract<CheckResult, { state: "ok" }>, cursor: string | null): void;
+  take(events: readonly WatchEvent[], cursor: string | null): void;
   /** With no `problem`, the failures are over. */
   failing(problem: string | undefined, isFinal: boolean): void;
 }
@@ -38,7 +38,6 @@ export interface Rounds {
 /** Checks one watch, round after round, until the signal aborts. */
 export async function keepChecking(watch: Watch, { slots, log, signal, take, failing }: Rounds): Promise<void> {
   const { id: monitorId, spec } = watch;
-  // An empty check writes nothing, so its cursor lives here. After a restart, the stored one only repeats known ids.
   let { cursor } = watch;
   let failures = 0;
   while (!signal.aborted) {
@@ -62,7 +61,7 @@ export async function keepChecking(watch: Watch, { slots, log, signal, take, fai
     else {
       if (hadFailed) failing(undefined, false);
       cursor = result.cursor ?? cursor;
-      take(result, cursor);
+      take(result.events, cursor);
     }
     await Promise.allSettled([sleep(nextSeconds * 1000, undefined, { signal })]);
   }

@@ -2,8 +2,8 @@ import * as v from "valibot";
 import { WatchEvent } from "./check.ts";
 import { WatchSpec } from "./spec.ts";
 
-export const MAX_REMEMBERED_IDS = 1000;
-export const MAX_UNDELIVERED_BATCHES = 16;
+const MAX_REMEMBERED_IDS = 1000;
+const MAX_UNDELIVERED_BATCHES = 16;
 const MAX_BACKOFF_SECONDS = 300;
 
 const Batch = v.object({ key: v.string(), at: v.number(), events: v.array(WatchEvent) });
@@ -18,6 +18,7 @@ const change = <const Type extends string, Entries extends v.ObjectEntries>(type
 export const Change = v.variant("type", [
   change("started", { sessionId: v.string(), at: v.number(), spec: WatchSpec }),
   change("found", { batch: Batch, cursor: v.nullable(v.string()), reported: v.array(v.string()) }),
+  change("advanced", { cursor: v.nullable(v.string()) }),
   change("paused", Pause.entries),
   change("resumed", {}),
   change("ended", { how: v.picklist(["stopped", "expired"]) }),
@@ -52,6 +53,8 @@ export function applyChange(watch: Watch | undefined, change: Change): Watch | u
         end,
       };
     }
+    case "advanced":
+      return { ...watch, ...remember(watch, [], change.cursor) };
     case "paused":
       return { ...watch, pause: change };
     case "resumed":
@@ -73,6 +76,17 @@ export function remember(
     cursor === watch.cursor ? watch.ids.slice(0, watch.passed).filter((id) => !again.has(id)).length : earlier.length;
   const forgotten = Math.min(passed, Math.max(0, earlier.length + again.size - MAX_REMEMBERED_IDS));
   return { ids: [...earlier.slice(forgotten), ...again], passed: passed - forgotten, cursor };
+}
+
+export function whyFull(
+  watch: Watch,
+  undeliveredBatches: number,
+  reported: readonly string[],
+  cursor: string | null,
+): string | undefined {
+  if (undeliveredBatches >= MAX_UNDELIVERED_BATCHES) return `${MAX_UNDELIVERED_BATCHES} batches are undelivered.`;
+  if (remember(watch, reported, cursor).ids.length <= MAX_REMEMBERED_IDS) return undefined;
+  return `it remembers ${MAX_REMEMBERED_IDS} event ids, and can forget none until its check advances a cursor.`;
 }
 
 export function newEvents(watch: Watch, events: readonly WatchEvent[]): WatchEvent[] {

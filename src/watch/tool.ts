@@ -32,13 +32,13 @@ export function watchTool(current: () => Watches | undefined): Tool<typeof Input
       const watches = current();
       if (!watches) throw new Refusal("unavailable", "Watches did not start in this session. Run /reload to see why.");
       if (action === "list") {
-        const listed = watches
+        const listed = watches.book
           .listed(all)
           .map((watch) => ({ watchId: watch.id, name: watch.spec.name, state: watches.statusOf(watch) }));
         return { blocks: [listText(watches, all)], details: { watches: listed } };
       }
       if (action !== "start" && id === undefined) throw new Refusal("invalid_input", `"id" is required for ${action}.`);
-      let watch = action === "start" ? watches.start(parseInput(WatchSpec, spec)) : watches.find(id ?? "");
+      let watch = action === "start" ? watches.start(parseInput(WatchSpec, spec)) : watches.book.find(id ?? "");
       if (action === "stop") watch = await watches.stop(watch);
       if (action === "resume") watch = watches.resume(watch);
       const shown = action === "status" ? statusText(watches, watch, batch, event) : watchLine(watches, watch);

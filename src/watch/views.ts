@@ -34,7 +34,7 @@ export function watchLine(
 
 export function listText(watches: Watches, withEnded: boolean): string {
   return (
-    watches
+    watches.book
       .listed(withEnded)
       .map((watch) => watchLine(watches, watch))
       .join("\n") || "There are no watches."
@@ -46,7 +46,7 @@ export function statusText(watches: Watches, watch: Watch, batchNumber?: number,
   const { spec, batches } = watch;
   if (batchNumber === undefined && eventNumber === undefined) {
     const problem = watches.problemOf(watch);
-    const pending = watches.pending(watch);
+    const pending = watches.book.pending(watch);
     const recent = batches
       .slice(-RECENT_BATCHES)
       .flatMap((batch) => [
@@ -86,15 +86,15 @@ export async function runWatchCommand(watches: Watches, args: string): Promise<s
   }
   if (verb === "list" && (id === undefined || id === "all")) return listText(watches, id === "all");
   if (verb === "show" && id && rest.every((word) => /^\d+$/.test(word)))
-    return statusText(watches, watches.find(id), ...rest.map(Number));
-  if (verb === "stop" && id) return watchLine(watches, await watches.stop(watches.find(id)));
-  if (verb === "resume" && id) return watchLine(watches, watches.resume(watches.find(id)));
+    return statusText(watches, watches.book.find(id), ...rest.map(Number));
+  if (verb === "stop" && id) return watchLine(watches, await watches.stop(watches.book.find(id)));
+  if (verb === "resume" && id) return watchLine(watches, watches.resume(watches.book.find(id)));
   throw new Refusal("invalid_input", USAGE);
 }
 
 export function watchItems(watches: Watches): PanelItem[] {
-  return watches.listed(true).map((watch) => {
-    const latest = (): Watch => watches.find(watch.id);
+  return watches.book.listed(true).map((watch) => {
+    const latest = (): Watch => watches.book.find(watch.id);
     const stop: PanelAction = {
       key: "x",
       label: "stop",
@@ -113,7 +113,7 @@ export function watchItems(watches: Watches): PanelItem[] {
     };
     return {
       id: watch.id,
-      actions: watches.isLive(watch) ? [stop, ...(watch.pause ? [resume] : [])] : [restart],
+      actions: watches.book.isLive(watch) ? [stop, ...(watch.pause ? [resume] : [])] : [restart],
       line: (theme) => watchLine(watches, watch, (state, shown) => paintState(theme, state, shown)),
       details: () => statusText(watches, watch).split("\n"),
     };

@@ -4,7 +4,7 @@ import { outcomeText } from "../../report/outcome.ts";
 import { endHash, figuresOf, type Glance, glanceAt, resultOf } from "../../report/record.ts";
 import { type Chunk, readChunk } from "../../store/results.ts";
 import { oneLine } from "../../text/plain.ts";
-import { endKey, newsKey } from "../news.ts";
+import { endKey, standKey } from "../news.ts";
 
 export interface Details extends Partial<Glance> {
   readonly error?: string;
@@ -73,7 +73,7 @@ export function outcomeReply(snapshot: Snapshot): Reply {
     reply = statusReply(snapshot, message);
     cause = { reason: code, message };
   }
-  const key = newsKey(snapshot);
+  const key = standKey(snapshot);
   return {
     blocks: reply.blocks,
     details: { ...reply.details, error: cause?.reason, told: key ? [key] : [] },

@@ -5,6 +5,7 @@ import { follow } from "../../owner/client.ts";
 import type { Snapshot } from "../../owner/owned-here.ts";
 import { glanceAt } from "../../report/record.ts";
 import type { Folder } from "../../store/layout.ts";
+import { standKey } from "../news.ts";
 import type { Call, Tool } from "./define.ts";
 import { upTo } from "./fields.ts";
 import { outcomeReply, progressLine, type Reply } from "./reply.ts";
@@ -18,8 +19,6 @@ const Input = v.strictObject({
   timeoutMs: upTo(MAX_TIMEOUT_MS),
 });
 
-const needsCaller = ({ operation }: Snapshot): boolean => operation.end !== undefined || operation.state === "blocked";
-
 export const waitTool: Tool<typeof Input> = {
   name: "pions_wait",
   description: "Wait for the first of these (default: this session's) to end or block. Returns answers.",
@@ -27,21 +26,42 @@ export const waitTool: Tool<typeof Input> = {
   input: Input,
   async run({ operationIds = [], timeoutMs = DEFAULT_TIMEOUT_MS }, call) {
     const { session } = call;
+    await call.dispatcher.catchUp();
     const given = operationIds.filter((id) => id.trim()).map((id) => session.checkNotAbove(session.find(id)));
-    const folders = given.length > 0 ? given : session.openWork().map(({ folder }) => folder);
+    const told = new Set([...session.ledger.read(), ...session.replied]);
+    const isTold = (snapshot: Snapshot): boolean => told.has(standKey(snapshot) ?? "");
+    const open = session.openWork().filter((snapshot) => snapshot.operation.state !== "unknown" || !isTold(snapshot));
+    const folders =
+      given.length > 0
+        ? [...new Map(given.map((folder) => [folder.id, folder])).values()]
+        : open.map(({ folder }) => folder);
     if (folders.length === 0)
       return { blocks: ["There is nothing to wait for."], details: { outcome: "nothing_to_wait_for", operations: [] } };
 
-    const snapshots = await watch([...new Map(folders.map((folder) => [folder.id, folder])).values()], timeoutMs, call);
+    // A block that the caller knows of does not keep it from waiting for the others.
+    const hasOthers = given.length === 0 && open.some((snapshot) => !isTold(snapshot));
+    const needsCaller = (snapshot: Snapshot): boolean =>
+      standKey(snapshot) !== undefined && !(hasOthers && isTold(snapshot));
+    const snapshots = await watch(folders, needsCaller, timeoutMs, call);
     if (call.signal?.aborted)
       return stillGoing("interrupted", "The wait was interrupted. The work goes on.", snapshots);
     if (!snapshots.some(needsCaller))
       return stillGoing("timed_out", `Nothing ended in ${timeoutMs} ms. The work goes on.`, snapshots);
-    return settled(snapshots);
+    const due = snapshots.filter(needsCaller);
+    const rank = (snapshot: Snapshot): number => 2 * Number(isTold(snapshot)) + Number(!snapshot.operation.acceptance);
+    return settled(
+      due.sort((a, b) => rank(a) - rank(b)),
+      snapshots.length - due.length,
+    );
   },
 };
 
-async function watch(folders: readonly Folder[], timeoutMs: number, { signal, update }: Call): Promise<Snapshot[]> {
+async function watch(
+  folders: readonly Folder[],
+  needsCaller: (snapshot: Snapshot) => boolean,
+  timeoutMs: number,
+  { signal, update }: Call,
+): Promise<Snapshot[]> {
   const latest = new Map<string, Snapshot>();
   const over = new AbortController();
   const stop = (): void => over.abort();
@@ -77,10 +97,7 @@ function stillGoing(outcome: string, heading: string, snapshots: readonly Snapsh
 }
 
 /** As many answers as one call may put in the context. The others stay untold, for the next wait or a notice. */
-function settled(snapshots: readonly Snapshot[]): Reply {
-  const due = snapshots
-    .filter(needsCaller)
-    .sort((a, b) => Number(b.operation.acceptance !== undefined) - Number(a.operation.acceptance !== undefined));
+function settled(due: readonly Snapshot[], unfinished: number): Reply {
   const replies: Reply[] = [];
   const deferred: string[] = [];
   let roomBytes = CHUNK_BYTES;
@@ -93,7 +110,6 @@ function settled(snapshots: readonly Snapshot[]): Reply {
       roomBytes -= bytes;
     }
   }
-  const unfinished = snapshots.length - due.length;
   const notes = [
     deferred.length > 0 && `Also ended, with no room here (use pions_result or wait again): ${deferred.join(", ")}.`,
     unfinished > 0 && `${unfinished} more still unfinished.`,

@@ -9,7 +9,6 @@ import { listLine } from "../../report/list.ts";
 import { glanceAt } from "../../report/record.ts";
 import { latestEntries } from "../../report/session-entries.ts";
 import { type Section, sectionLines, sectionsOf } from "../../report/show.ts";
-import { listIds } from "../../store/read.ts";
 import { readChunk } from "../../store/results.ts";
 import { type Listing, listStore, type Summary } from "../../store/summaries.ts";
 import { oneLine, plain } from "../../text/plain.ts";
@@ -27,14 +26,12 @@ export function personIn(session: CallerSession): string {
 
 /** This session's operations, or the repository's, with live figures for those that the session follows. */
 export function listOperations(session: CallerSession, everything: boolean): Listing {
-  const { summaries, unreadable } = listStore(session.store);
-  const asked = new Set(listIds(session.store.askedBy(session.id)));
-  const isShown = ({ operationId }: { operationId: string }): boolean => everything || asked.has(operationId);
+  const { summaries, unreadable } = listStore(session.store, everything ? undefined : session.id);
   const live = (summary: Summary): Summary => {
     const snapshot = summary.endedAt === undefined && session.tracker.get(summary.operationId);
     return snapshot ? { ...summary, ...glanceAt(snapshot) } : summary;
   };
-  return { summaries: summaries.filter(isShown).map(live), unreadable: unreadable.filter(isShown) };
+  return { summaries: summaries.map(live), unreadable };
 }
 
 function liveSections(snapshot: Snapshot): Section[] {

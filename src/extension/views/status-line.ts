@@ -16,7 +16,7 @@ export function showStatusLine(session: CallerSession, watches: Watches): void {
     );
     const operations = tally(states, ["running", "blocked", "queued"]);
     const watching = tally(
-      watches.live().map((watch) => watches.statusOf(watch)),
+      watches.book.live().map((watch) => watches.statusOf(watch)),
       ["paused", "pending", "running", "retrying"],
     );
     const text =

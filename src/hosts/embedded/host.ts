@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { startDetached } from "../../process/programs.ts";
-import { readIfPresent, unlessMissing, withFile } from "../../store/files.ts";
+import { readIfPresent, withFile } from "../../store/files.ts";
 import { pack } from "../environment.ts";
 import type { Host } from "../hosts.ts";
 import { readPlacement, writeExitStatus } from "../launch-files.ts";
@@ -11,9 +11,12 @@ export const embeddedHost: Host = {
     const launcher = withFile(folder.file("output"), "w", (errors) =>
       startDetached("terminal", [folder.path], pack(environment), errors),
     );
-    launcher.once("exit", (status) => {
-      if (status && !readPlacement(folder)) unlessMissing(() => writeExitStatus(folder, status));
-    });
+    const noteEarlyExit = async (): Promise<void> => {
+      const [status] = await once(launcher, "exit");
+      if (status && !readPlacement(folder)) writeExitStatus(folder, status);
+    };
+    // Without that note, as on a full disk, the owner finds out when no launcher has turned up.
+    void Promise.allSettled([noteEarlyExit()]);
     launcher.stdin?.destroy();
     await once(launcher, "spawn");
   },

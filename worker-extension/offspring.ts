@@ -1,0 +1,44 @@
+import { ChildProcess } from "node:child_process";
+import { subscribe } from "node:diagnostics_channel";
+import { noteOffspring } from "../src/hosts/launch-files.ts";
+import { identityOfEntry } from "../src/process/identity.ts";
+import { type ProcessEntry, processTable } from "../src/process/table.ts";
+import type { Folder } from "../src/store/layout.ts";
+
+function hasMembers(groupId: number): boolean {
+  try {
+    return process.kill(-groupId, 0);
+  } catch {
+    return false;
+  }
+}
+
+/**
+ * Notes each process that this Pi starts, and what that leaves in its process group. The inherited mark alone would
+ * miss a program that overwrites its environment with a title, and on macOS every program of the system.
+ */
+export function trackOffspring(folder: Folder): void {
+  // A note that cannot be written leaves the mark to go by, and must not break the command that it is about.
+  const note = (find: () => (ProcessEntry | undefined)[]): void =>
+    void Promise.allSettled([
+      Promise.resolve().then(() =>
+        noteOffspring(
+          folder,
+          find().flatMap((entry) => (entry ? identityOfEntry(entry) : [])),
+        ),
+      ),
+    ]);
+
+  subscribe("child_process", (message) => {
+    const child = typeof message === "object" && message !== null && "process" in message && message.process;
+    if (!(child instanceof ChildProcess)) return;
+    child.once("spawn", () => {
+      const { pid = 0 } = child;
+      note(() => [processTable.entry(pid)]);
+      child.once(
+        "exit",
+        () => hasMembers(pid) && note(() => processTable.entries().filter(({ groupId }) => groupId === pid)),
+      );
+    });
+  });
+}
