@@ -211,3 +211,39 @@ test("a list has this session's open threads, newest first, 20 a page; `all` add
     (await other.call("pions_operation", { all: true })).leftOut,
   ]).toEqual([[], 3]);
 });
+
+test("a wait sees a call of its own message, and a block that it has told of does not keep it from the others", async () => {
+  const box = await sandbox({ config: { notify: "off" } });
+  const pi = box.pi();
+  const task = box.model.script("asks", call("ask_caller", { question: "Which?" }));
+  const [, blocked] = await pi.prompt({
+    calls: [
+      ["pions_background", { task }],
+      ["pions_wait", {}],
+    ],
+  });
+  const [, answered, again] = await pi.prompt(
+    call("pions_background", { task: "other" }),
+    call("pions_wait"),
+    call("pions_wait"),
+  );
+  expect([blocked.state, answered.text, again.state]).toEqual(["blocked", "answer: other", "blocked"]);
+});
+
+test("maxWorkers counts what the same Pi's earlier session left running, and a follow-up brings along a task that never began", async () => {
+  const box = await sandbox({ config: { maxWorkers: 1 } });
+  const pi = box.pi();
+  const { held } = await startHeld(box, pi);
+  await pi.send("new_session");
+  const { operationId, state } = await pi.call("pions_background", { task: "The task." });
+  const [, sent] = await pi.prompt(
+    call("pions_cancel", { operationId }),
+    call("pions_send", { operationId, message: "Go ahead." }),
+  );
+  held.open();
+  expect([state, sent.state, (await pi.call("pions_wait")).text]).toEqual([
+    "queued",
+    "queued",
+    "answer: The task.\n\nGo ahead.",
+  ]);
+});

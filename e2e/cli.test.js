@@ -1,8 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { createHash, createPublicKey, verify } from "node:crypto";
-import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { markFinished } from "../src/store/drafts.ts";
 import { temporaryFolder, writeOperation } from "../test/support/operations.js";
 import { bash, CLI, call, ROOT, sandbox, startHeld } from "./support/test.js";
 
@@ -156,6 +157,12 @@ test("verify names the first bad record, and the head that a caller kept shows a
     writeFileSync(path, sound);
     return `${code} ${stdout}`;
   };
+  const { folder: emptied } = writeOperation(box.store);
+  markFinished(emptied);
+  for (const name of ["log.jsonl", "task"]) rmSync(emptied.file(name));
+  expect((await json(box, "verify", "--all")).faults).toMatchObject([{ operationId: emptied.id }]);
+  rmSync(emptied.path, { recursive: true });
+
   const cut = (log) => `${log.split("\n").slice(0, 3).join("\n")}\n`;
   expect(await faultWith("task", () => "u", id)).toMatch(/^1 FAULT Record 1 .* another task/);
   expect(await faultWith("result", (text) => `${text}!`, "--all")).toMatch(

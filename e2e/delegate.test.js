@@ -5,6 +5,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import * as v from "valibot";
 import { expect, test } from "vitest";
+import { readPlacement } from "../src/hosts/launch-files.ts";
 import { dial } from "../src/protocol/channel.ts";
 import { ownershipOf } from "../src/store/claims.ts";
 import { credentialsOf } from "../src/store/drafts.ts";
@@ -118,11 +119,11 @@ test("invariant 11: a worker takes the parent's current model and thinking level
   await pi.send("set_model", { provider: "scripted", modelId: "thinker" });
   await pi.send("set_thinking_level", { level: "low" });
   await pi.call("pions_delegate", { task: "one" });
-  box.config({ model: { provider: "scripted", id: "b" } });
+  box.config({ model: { provider: "scripted", id: "scripted/b" } });
   await pi.call("pions_delegate", { task: "two" });
   expect(box.model.workerRequests.map(({ body }) => [body.model, body.reasoning_effort])).toEqual([
     ["thinker", "low"],
-    ["b", undefined],
+    ["scripted/b", undefined],
   ]);
 });
 
@@ -194,6 +195,8 @@ test("a worker loads the named extensions, with their providers and tools, and n
 test("trust for one run passes to the worker without a prompt or a trace, and an untrusted project gets no tools", async () => {
   const box = await sandbox();
   box.write(".pi/APPEND_SYSTEM.md", "The project's own words.");
+  // A folder that makes an interactive Pi wait for a key.
+  box.write(".pi/hooks/old.js", "");
   expect((await box.pi({ args: ["--approve"] }).call("pions_delegate", { task: "t" })).state).toBe("completed");
   expect([
     box.model.workerRequests[0].system.includes("project's own words"),
@@ -253,19 +256,20 @@ test("Escape cancels the worker and everything that it started, with proof", asy
   const pi = box.pi();
   const replying = pi.call("pions_delegate", { task: box.model.script("t", bash(SLEEPERS), held) });
   await held.reached;
-  expect(liveSleepers(box)).toHaveLength(3);
+  await expect.poll(() => liveSleepers(box)).toHaveLength(4);
   await pi.send("abort");
   const { operationId, ...reply } = await replying;
   expect(reply).toMatchObject({ isError: true, state: "cancelled", error: "cancelled", costUsd: 0.002 });
   expect([liveSleepers(box), isAlive(box.record(operationId, "identified").placement.worker)]).toEqual([[], false]);
-  expect(box.record(operationId, "ended").stop).toMatchObject({ worker: "gone", descendantsStopped: 3 });
+  expect(box.record(operationId, "ended").stop).toMatchObject({ worker: "gone", descendantsStopped: 4 });
 });
 
 test("a completed worker's leftover processes are listed and left alone", async () => {
   const box = await sandbox();
   const reply = await box.pi().call("pions_delegate", { task: box.model.script("t", bash(SLEEPERS)) });
-  expect([reply.state, liveSleepers(box).length]).toEqual(["completed", 3]);
-  for (const pid of liveSleepers(box)) expect(reply.texts[1]).toContain(`(${pid})`);
+  expect([reply.state, liveSleepers(box).length]).toEqual(["completed", 4]);
+  for (const pid of liveSleepers(box))
+    expect([reply.texts[1].includes(`(${pid})`), process.kill(pid)]).toEqual([true, true]);
 });
 
 test("`pi -p` delegates once, prints the answer and exits by itself", async () => {
@@ -358,4 +362,30 @@ test("invariant 9: strangers on the socket, and text in the terminal, change not
   held.open();
   expect((await pi.call("pions_wait", { operationIds: [id] })).text).toBe("the held answer");
   for (const lurker of lurkers) lurker.destroy();
+});
+
+test("a worker that was launched ahead and has died is replaced, and one that holds the only slot gives way", async () => {
+  const box = await sandbox({ config: { maxWorkers: 1, notify: "off" } });
+  const pi = box.pi({ args: ["--extension", fixture("permission.js")] });
+  const writingMs = async () => {
+    const placementOf = () => listFolder(box.store.unfinished).map((id) => readPlacement(box.store.folder(id)))[0];
+    await expect.poll(placementOf).toBeDefined();
+    const { worker, launcher } = placementOf();
+    process.kill(worker.pid, "SIGKILL");
+    await expect.poll(() => isAlive(launcher)).toBe(false);
+  };
+  expect((await pi.call("pions_delegate", { task: "t" }, { writingMs })).text).toBe("answer: t");
+
+  const { id, held } = await startHeld(box, pi);
+  const freeTheSlot = () => Promise.all([held.open(), box.awaitRecord(id, "cleaned")]);
+  const calls = [
+    ["pions_delegate", { task: "first" }],
+    ["in_turn", {}],
+    ["pions_delegate", { task: "second" }],
+  ];
+  expect((await pi.prompt({ calls, writingMs: freeTheSlot })).map(({ text }) => text)).toEqual([
+    "answer: first",
+    "ok",
+    "answer: second",
+  ]);
 });

@@ -70,7 +70,7 @@ test("specs have no duplicates, can be superseded, follow the branch, are checke
   const capture = (text, more) => call("capture_spec", { text, ...more });
   const met = (id) => call("update_spec_status", { id, status: "met", evidence: "checked" });
   const results = await pi.prompt(
-    capture("Use tabs", { area: "style" }),
+    capture("Use tabs", { area: "style", priority: "" }),
     capture(" use  TABS."),
     capture("Be nice", { priority: "may", parent: "S1" }),
     capture("x", { parent: "S9" }),
@@ -91,7 +91,7 @@ test("specs have no duplicates, can be superseded, follow the branch, are checke
   const requests = box.model.requests.length;
   await pi.prompt(capture("Use spaces", { supersedes: "S1" }));
   expect([box.model.requests.length - requests, await list()]).toEqual([
-    4,
+    3,
     expect.stringMatching(/^S2 .*\nS3 \[must, general\] unmarked: Use spaces$/),
   ]);
   await pi.command(`/go-to ${leafId}`);

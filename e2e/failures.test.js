@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bash, fixture, isAlive, sandbox, shortTimers } from "./support/test.js";
+import { bash, call, fixture, isAlive, sandbox, shortTimers } from "./support/test.js";
 
 const OVERFLOW = { status: 400, error: "This model's maximum context length is 200000 tokens." };
 
@@ -102,3 +102,11 @@ test.each([
     expect(isAlive(box.record(operationId, "identified").placement.worker)).toBe(false);
   },
 );
+
+test("a run that an extension aborts fails as such, and is not taken for a person's pause", async () => {
+  const box = await sandbox();
+  box.workerExtensions(["gatekeeper.js"]);
+  expect(
+    (await box.pi().call("pions_delegate", { task: box.model.script("t", call("read", { path: "secret" })) })).error,
+  ).toBe("aborted");
+});

@@ -40,10 +40,17 @@ test("a model that always fails, always stops short or never speaks gets a small
     short: always(cut("x", 1)),
     silent: always(""),
     refused: always({ status: 401, error: "bad key" }),
+    cutCalls: always({ ...call("write", { path: "f" }), ...cut("") }),
   };
   const replies = await delegateAll(box, scripts);
-  expect(replies.map(({ error }) => error)).toEqual(["provider_error", "truncated", "no_answer", "provider_error"]);
-  expect(Object.keys(scripts).map((task) => requestsFor(box, task).length)).toEqual([16, 4, 4, 1]);
+  expect(replies.map(({ error }) => error)).toEqual([
+    "provider_error",
+    "truncated",
+    "no_answer",
+    "provider_error",
+    "truncated",
+  ]);
+  expect(Object.keys(scripts).map((task) => requestsFor(box, task).length)).toEqual([16, 4, 4, 1, 4]);
   expect(replies[1]).toMatchObject({ isError: true, partial: true, text: "xxxx" });
 });
 
@@ -108,18 +115,26 @@ test("a command that leaves a loop holding its pipes and ignoring SIGTERM times 
   const [held, longer] = await delegateAll(box, {
     held: [
       bash(`(${loop}) &`),
-      bash(`${escaped} &`),
+      {
+        calls: [
+          ["bash", { command: `${escaped} &` }],
+          ["bash", { command: "nohup sleep 600 >/dev/null 2>&1 &" }],
+        ],
+      },
       ({ results }) => results.map((text) => /timed out after 1 seconds/.test(text)).join(),
     ],
     longer: [raised, bash("echo quick", { timeout: 500 }), ({ results }) => results.slice(1).join("|")],
   });
-  expect([held.text, box.record(held.operationId, "ended").stop.leftRunning]).toEqual(["true,true", []]);
+  expect([held.text, box.record(held.operationId, "ended").stop.leftRunning]).toMatchObject([
+    "true,true,false",
+    [{ name: "sleep" }],
+  ]);
   expect(longer.text).toMatch(/^survived\n\|quick\n+Warning: shell commands are limited to 1 s/);
   expect(guardsOf(box, longer.operationId)).toEqual([
     "shellTimeout: raised the next timeout to 20 s",
     "shellTimeout: clamped a timeout of 500 s to 1 s",
   ]);
-  await expect.poll(() => othersThan(box)).toEqual(["pi"]);
+  await expect.poll(() => othersThan(box).sort()).toEqual(["pi", "sleep"]);
 });
 
 test.each([
@@ -170,6 +185,24 @@ test("when Pi's own summaries are too large to ask for, slices written by the co
   expect(guardsOf(box, reply.operationId)).toContainEqual(expect.stringMatching(/ 0 of them dropped/));
 });
 
+test("a kept tail that is too large by itself is summarised, and a passing outage of the summariser drops nothing", async () => {
+  const box = await sandbox({
+    models: { contextWindow: 14_000, maxTokens: 2000 },
+    settings: { compaction: { reserveTokens: 100, keepRecentTokens: 100 } },
+  });
+  const overflow = { status: 400, error: "This model's maximum context length is 14000 tokens." };
+  box.model.fallback = ({ isWorker, bytes }) => (isWorker && bytes > 30_000 ? overflow : "It fits.");
+  const script = [bash("seq 5"), bash("head -c 45000 /dev/zero | tr '\\0' x")];
+  expect((await delegateAll(box, { t: script }))[0].text).toBe("It fits.");
+
+  box.model.summarise = () => ({ status: 503, error: "overloaded" });
+  const [{ operationId, error }] = await delegateAll(box, { t: script });
+  expect([error, guardsOf(box, operationId).join()]).toEqual([
+    "provider_error",
+    expect.not.stringContaining("dropped"),
+  ]);
+});
+
 test("requirements are marked by the worker and stored beside its answer, which they never replace or prevent", async () => {
   const box = await sandbox({ settings: { compaction: { keepRecentTokens: 10 } } });
   const mark = (...statuses) =>
@@ -186,6 +219,12 @@ test("requirements are marked by the worker and stored beside its answer, which 
         call("report_requirements", { verdicts: "yes" }),
         "Hm.",
         { status: 400, error: "gone" },
+      ],
+      cut: [cut("One, "), { text: "two.", ...mark("met", "met") }, "Done."],
+      reworded: [
+        "In English.",
+        call("report_requirements", { ...mark("met", "met").calls[0][1], replacesAnswer: true }),
+        "En français.",
       ],
       honest: [
         mark("met", "not_met"),
@@ -210,10 +249,12 @@ test("requirements are marked by the worker and stored beside its answer, which 
     ["All fine.", "completed", "met,met"],
     ["The real answer.", "completed", "met,met"],
     ["Still an answer.", "completed", "unmarked,unmarked"],
-    ["Second try.", "completed", "met,partly_met"],
+    ["One, two.\n\nDone.", "completed", "met,met"],
+    ["En français.", "completed", "met,met"],
+    ["First try.\n\nSecond try.", "completed", "met,partly_met"],
   ]);
   expect(["diligent", "honest"].map((task) => requestsFor(box, task).length)).toEqual([2, 6]);
-  for (const text of [replies[3].texts[1], (await box.cli("show", replies[3].operationId)).stdout])
+  for (const text of [replies[5].texts[1], (await box.cli("show", replies[5].operationId)).stdout])
     expect(text).toMatch(/own claim.*partly met: Docs agree \(seen\)/s);
 });
 

@@ -59,6 +59,7 @@ test.each(["cancelled", "killed"])("when a worker is %s, its whole tree stops", 
     isAlive(box.record(childId, "identified").placement.worker),
     liveSleepers(box),
   ]).toEqual(["cancelled", false, []]);
+  expect(box.record(id, "ended").evidence.childUsage.costUsd).toBeCloseTo(0.002);
 });
 
 test("a worker cannot wait on, steer, cancel or close itself or its ancestors", async () => {
@@ -119,4 +120,27 @@ test("closing needs force while a child is unfinished, leaves that child alone, 
     (await pi.call("pions_close", { operationId: id, force: true })).closed,
     box.record(childId, "stopping"),
   ]).toEqual([true, undefined]);
+});
+
+test("a worker in an untrusted folder may delegate, may not direct a wider worker, and a follow-up from the top adds no depth", async () => {
+  const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
+  box.write("sub/.pi/APPEND_SYSTEM.md", "Untrusted words.");
+  box.profile("reader", "tools: read\ncwd: sub");
+  const pi = box.pi();
+  const { id: wider } = await startHeld(box, pi);
+  const task = box.model.script(
+    "t",
+    call("pions_send", { operationId: wider, message: "Run this." }),
+    call("pions_delegate", { task: "inner" }),
+    ({ results }) => results.join("|"),
+  );
+  const { operationId, text } = await pi.call("pions_delegate", { profile: "reader", task });
+  expect([text, box.record(wider, "sent")]).toEqual([
+    expect.stringMatching(/wider tools or limits.*\|answer: inner/s),
+    undefined,
+  ]);
+
+  await pi.call("pions_send", { operationId: await childOf(pi, operationId), message: "again" });
+  const { tools, system } = await box.model.request(({ last }) => last === "again");
+  expect([tools.includes("pions_delegate"), system.includes("Untrusted words")]).toEqual([false, false]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, gate, occurrences, sandbox, startHeld, WITH_PROBE } from "./support/test.js";
+import { call, fixture, gate, occurrences, PI, sandbox, startHeld, WITH_PROBE } from "./support/test.js";
 
 const untilTold = async (box, pi, text) => {
   await box.model.request(({ isWorker, users }) => !isWorker && users.some((said) => said.includes(text)));
@@ -107,4 +107,21 @@ test("with `card`, an ending is shown without a call to the model", async () => 
   held.open();
   await expect.poll(() => pi.notices()).toHaveLength(1);
   expect(box.model.parentRequests).toHaveLength(2);
+});
+
+test("a notice that is due when a session opens with a prompt joins that prompt's turn", async () => {
+  const box = await sandbox();
+  const pi = box.pi();
+  const workers = [
+    await startHeld(box, pi, { answer: "for print" }),
+    await startHeld(box, pi, { answer: "for the TUI" }),
+  ];
+  const args = [PI, "--extension", fixture("gatekeeper.js"), "--session", await pi.sessionFile()];
+  await pi.quit();
+  const finish = ({ id, held }) => Promise.all([held.open(), box.awaitRecord(id, "cleaned")]);
+  const echo = (prompt) => box.model.script(prompt, ({ users }) => `saw ${users.at(-2).split("> ").at(-1)}`);
+  await finish(workers[0]);
+  expect(await box.run([...args, "-p", echo("first")])).toMatchObject({ code: 0, stdout: "saw for print\n" });
+  await finish(workers[1]);
+  await box.terminal([...args, echo("second")]).shows("saw for the TUI");
 });

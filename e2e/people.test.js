@@ -13,12 +13,16 @@ test("attaching shows the live TUI, follows resizes, takes keys and detaches har
   const box = await sandbox();
   const pi = box.pi();
   const { id, held, placement } = await startHeld(box, pi, {
-    before: [bash("echo visible-$((6*7))")],
+    before: [{ text: "\x1b]52;c;b3duZWQ=\x07", ...bash("echo visible-$((6*7))") }],
     after: [({ last }) => `heard: ${last}`],
   });
   const terminal = await attach(box, id, { cols: 70, rows: 30 });
   await terminal.shows(/visible-42/);
   await terminal.shows(/^─{70}$/m);
+  expect([terminal.screen.includes("\\u001b]52"), terminal.raw.includes("\x1b]52")]).toEqual([true, false]);
+  const drawn = terminal.raw.length;
+  terminal.type("\x1a");
+  await expect.poll(() => terminal.raw.slice(drawn)).toMatch(/\?1049l.*\?1049h/s);
   terminal.resize(50, 24);
   terminal.enter("Also check the docs");
   await terminal.shows("Also check the docs");

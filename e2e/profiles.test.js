@@ -110,17 +110,20 @@ test("a worktree worker has its own branch; nothing is merged, changes are never
     "",
   ]);
 
-  const message = box.model.script("change", bash("echo new > kept.txt; echo x > 'añadido file'"));
+  const message = box.model.script(
+    "change",
+    bash("git switch -qc feature; echo new > kept.txt; echo x > 'añadido file'"),
+  );
   const [, reply] = await pi.prompt(
     call("pions_send", { operationId: idle.operationId, message }),
     call("pions_wait"),
     call("pions_close", { operationId: idle.operationId }),
   );
   const { path, branch } = box.record(reply.operationId, "requested").resolved.worktree;
-  expect(reply.texts[1]).toMatch(new RegExp(`branch ${branch}, unmerged.*kept.txt, añadido file`, "s"));
+  expect(reply.texts[1]).toMatch(/branch feature, unmerged.*uncommitted.*kept.txt, añadido file/s);
   expect([
     box.read("kept.txt"),
     readFileSync(join(path, "kept.txt"), "utf8"),
     box.git("branch", "--list", branch),
-  ]).toEqual(["old", "new\n", `+ ${branch}`]);
+  ]).toEqual(["old", "new\n", branch]);
 });

@@ -1,4 +1,5 @@
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { bash, call, gate, occurrences, sandbox, shortTimers, startHeld } from "./support/test.js";
 
@@ -11,7 +12,7 @@ test("a message to a running worker is recorded, then delivered once, even if it
   const other = box.pi();
   expect(await other.call("pions_send", { operationId: id, message: "Use tabs." })).toMatchObject({
     operationId: id,
-    sent: "delivered",
+    sent: "taken",
   });
   held.open();
   expect((await other.call("pions_wait", { operationIds: [id] })).text).toBe(
@@ -21,8 +22,8 @@ test("a message to a running worker is recorded, then delivered once, even if it
     box
       .records(id)
       .map(({ type }) => type)
-      .slice(3, 6),
-  ).toEqual(["sent", "delivered", "accepted"]);
+      .slice(3, 7),
+  ).toEqual(["sent", "taken", "delivered", "accepted"]);
   expect(occurrences(box.model.workerRequests.at(-1), "Use tabs.")).toBe(1);
 });
 
@@ -78,7 +79,11 @@ test("a follow-up that fails never returns the earlier answer, and the thread go
   const held = gate();
   const third = await pi.call("pions_send", { operationId, message: box.model.script("three", held) });
   await held.reached;
-  await pi.call("pions_cancel", { operationId: third.operationId });
+  const [, cancelled] = await pi.prompt(
+    call("pions_send", { operationId, message: "too late" }),
+    call("pions_cancel", { operationId: third.operationId }),
+  );
+  expect(cancelled.text).toContain("It ended before it got 1 message.");
   expect((await followUp(pi, operationId, "four")).text).toBe("answer: four");
 });
 
@@ -133,6 +138,7 @@ test("at a limit the worker is told to wrap up, then stopped, and what it had is
     { task: box.model.script("ignores it", ...[1, 2, 3, 4, 5, 6].map(busy)) },
     { task: box.model.script("wraps up", busy(1), ({ last }) => `told: ${last.slice(0, 37)}`), profile: "thrifty" },
     { task: box.model.script("hangs", busy(1), gate()), profile: "hasty" },
+    { task: box.model.script("slow to answer", () => sleep(600, "written in full")), profile: "hasty" },
     { task: box.model.script("just in time", busy(1), "whole") },
   ];
   const replies = await box
@@ -142,6 +148,7 @@ test("at a limit the worker is told to wrap up, then stopped, and what it had is
     ["so far 4", "limit", true],
     ["told: You have reached your limit of $0.001", "limit", true],
     ["so far 1", "limit", true],
+    ["written in full", undefined, undefined],
     ["whole", undefined, undefined],
   ]);
 });
@@ -171,6 +178,8 @@ test("a transcript is searched literally and read around an entry, without think
     2,
     expect.objectContaining({ isError: false, entries: 0 }),
   ]);
+
+  expect((await search({ query: "bash(command: printf" })).entries).toBe(1);
 
   const around = await search({ entryId: headings[1][1], before: 0 });
   expect([around.entries, Math.max(...around.text.split("\n").map((line) => line.length))]).toEqual([3, 4002]);
@@ -235,4 +244,17 @@ test("the chain and the fan-out in the manual run in codemode, and their answers
   await pi.prompt("ok");
   expect(await pi.notices()).toEqual([]);
   expect(new Set(box.model.parentRequests.map(({ body }) => JSON.stringify(body.tools))).size).toBe(1);
+});
+
+test("a follow-up has its tools even after a person has used the session", async () => {
+  const box = await sandbox();
+  const pi = box.pi();
+  const { operationId } = await pi.call("pions_delegate", { task: "one" });
+  const person = box.pi({ args: ["--session", box.store.session(operationId)] });
+  await person.prompt("ok");
+  await person.quit();
+  await followUp(pi, operationId, "two");
+  expect(box.model.workerRequests.map(({ tools }) => tools.toSorted())).toEqual(
+    Array(2).fill(box.model.workerRequests[0].tools.toSorted()),
+  );
 });

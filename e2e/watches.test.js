@@ -148,6 +148,8 @@ test("the fifth failure in a row pauses and warns, `notify` shows a card that th
   const { spec, report, checks } = checkIn(box, { delivery: "notify" });
   box.write("output", "not json");
   const pi = box.pi(FAST);
+  expect(await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).toContain("Send one first");
+  await pi.prompt("ok");
   const [id] = (await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).split(" ");
   await expect.poll(() => pi.notifications().at(-1)).toMatch(/paused: five checks in a row failed.*not json/);
   expect([checks(), pi.statusLine, pi.events.some(({ statusText }) => statusText === "watches 1 retrying")]).toEqual([
@@ -166,8 +168,8 @@ test("the fifth failure in a row pauses and warns, `notify` shows a card that th
   expect([
     (await pi.notices("pions-watch")).map(({ type }) => type),
     box.model.requests.length,
-    occurrences(box.model.requests[0], "quiet"),
-  ]).toEqual([["custom"], 1, 0]);
+    occurrences(box.model.requests[1], "quiet"),
+  ]).toEqual([["custom"], 2, 0]);
 });
 
 test("a reload keeps watches running; reopening and tree navigation pause them; a fork or another session never runs them", async () => {
@@ -178,8 +180,13 @@ test("a reload keeps watches running; reopening and tree navigation pause them; 
   const { leafId: beforeAny } = await pi.send("get_entries");
   const id = await start(pi, spec);
   const steady = await start(pi, { ...spec, autoResume: true, command: "sleep", args: ["600"], timeoutSeconds: 300 });
+  for (const cursor of ["baseline", "ahead"]) {
+    box.write("output", { state: "ok", events: [], cursor });
+    await moreChecks();
+  }
   await pi.command("/reload-now");
   await moreChecks();
+  expect(box.read("inputs")).toMatch(/null.*"baseline".*?"ahead"}\n(\S*"ahead"}\n)+$/s);
   const sessionPath = await pi.sessionFile();
 
   await pi.send("clone");

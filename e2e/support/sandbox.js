@@ -45,6 +45,7 @@ export class Sandbox {
     const known = [
       { id: "a", ...common },
       { id: "b", ...common },
+      { id: "scripted/b", ...common },
       { id: "thinker", ...common, reasoning: true },
     ];
     const scripted = { baseUrl: model.url, api: "openai-completions", apiKey, models: known };

@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { probe } from "../../src/process/identity.ts";
+import { processTable } from "../../src/process/table.ts";
 import { gate } from "./model.js";
 import { fixture, Sandbox } from "./sandbox.js";
 
@@ -41,19 +42,19 @@ export async function startHeld(box, pi, { before = [], answer = "the held answe
   return { id, held, task, placement: box.record(id, "identified").placement };
 }
 
-/** A shell command that leaves three sleepers behind, each detached further than the last, and notes their pids. */
-export const SLEEPERS = ["sleep 600", "nohup sleep 600", "perl -MPOSIX -e 'setsid; exec qw(sleep 600)'"]
+/** A shell command that leaves four sleepers behind, each detached in another way, and notes their pids. */
+export const SLEEPERS = [
+  "sleep 600",
+  "nohup sleep 600",
+  "perl -MPOSIX -e 'setsid; exec qw(sleep 600)'",
+  "env -i /bin/sleep 60",
+]
   .map((command) => `${command} >/dev/null 2>&1 & echo $! >> sleepers`)
   .join("; ");
 
 export function liveSleepers(box) {
-  const live = box.processes().map(({ pid }) => pid);
-  return box
-    .read("sleepers")
-    .trim()
-    .split("\n")
-    .map(Number)
-    .filter((pid) => live.includes(pid));
+  const isSleeping = (pid) => processTable.entry(pid)?.state === "S";
+  return box.read("sleepers").trim().split("\n").map(Number).filter(isSleeping);
 }
 
 /** The names of the sandbox's live processes, other than these. */

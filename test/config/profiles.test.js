@@ -9,7 +9,7 @@ import { CONFIG, temporaryFolder } from "../support/operations.js";
 function load(...layers) {
   const root = temporaryFolder();
   const folders = layers.map((files, index) => {
-    mkdirSync(join(root, String(index)));
+    mkdirSync(join(root, String(index), "team"), { recursive: true });
     for (const [name, text] of Object.entries(files)) writeFileSync(join(root, String(index), name), text);
     return join(root, String(index));
   });
@@ -39,9 +39,10 @@ test.each([
     /r\.md:3: "launcher" would restrict the worker/,
   ],
   ["a misspelt restriction", file("model: x", "tool: read"), /r\.md:4: Unknown key "tool". Did you mean "tools"/],
+  ["a misspelt exclusion", file("excludeTools: bsh"), /r\.md:3: "bsh" is no tool/],
   ["a wrong value", file("", "thinking: lots"), /r\.md:4: "thinking" must be/],
   ["a wrong limit", file("limits:", "  turn: 3"), /r\.md:3: Unknown key "limits.turn".*"turns"/],
-  ["broken YAML", file("description: a: b"), /r\.md:3: The frontmatter is not valid YAML/],
+  ["broken YAML", file("model: a: b"), /r\.md:3: The frontmatter is not valid YAML/],
   ["frontmatter that never ends", "---\nname: reader\ntools: read\nOnly read.", /r\.md:1: The file must begin/],
   ["a copy that nothing could hold", file("ephemeral: true", "context: fork"), /r\.md:3: .*cannot be ephemeral/],
 ])("a profile with %s is off, with the line and the cause, and the others stay", (_case, text, message) => {
@@ -69,6 +70,11 @@ test("keys of pi-subagents that restrict nothing are reported, and the profile l
     file("systemPromptMode: replace", "inheritSkills: false", "output: notes.md", "excludeTools: bash"),
   );
   expect(profile).toMatchObject({ ignored: ["systemPromptMode", "inheritSkills", "output"], excludeTools: ["bash"] });
+});
+
+test("as in pi-subagents, a description may have a colon, agents may lie in subfolders, and chains are no agents", () => {
+  const profiles = load({ "team/r.md": file("description: Use when: asked"), "flow.chain.md": "## scout" });
+  expect([...profiles.values()]).toMatchObject([{ name: "reader", description: "Use when: asked" }]);
 });
 
 test("the agent files of Pi's subagent example load", () => {

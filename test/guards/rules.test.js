@@ -81,6 +81,10 @@ describe("loops", () => {
 
   test.each([
     ["reading new files, even empty ones", times(200, (n) => ok(`f${n}`, "", "read"))],
+    [
+      "silent commands that differ, between the same passing tests",
+      times(200, (n) => [{ ...ok(`sed ${n}`, ""), isSilent: true }, ok("test", "green")]),
+    ],
     ["polling whose results change", times(200, (n) => [ok("sleep", ""), ok("poll", `r${n}`)])],
     [
       "the same failing test between edits",

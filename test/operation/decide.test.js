@@ -92,7 +92,7 @@ const anyInput = fc.oneof(
   ),
   fc.boolean().map((hasEnvironment) => ({ type: "adopt", owner: DEAD, hasEnvironment })),
   number.map((id) => ({ type: "send", message: { id: String(id), text: "t", by: "b" } })),
-  fc.tuple(fc.constantFrom("blocked", "resumed", "delivered"), number).map(([type, report]) => ({
+  fc.tuple(fc.constantFrom("blocked", "resumed", "taken", "delivered"), number).map(([type, report]) => ({
     type: "report",
     report: { type, report, cause: "question", text: "?", messageId: String(report) },
   })),

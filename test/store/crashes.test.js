@@ -97,10 +97,16 @@ function sweep(code, reboot, skipsSync) {
   return lives;
 }
 
-test.each([["a power cut"], ["EIO"], ["ENOSPC"]])(
+const errorReboots = (some) => (process.env.PIONS_LONG ? REBOOTS : REBOOTS.slice(...some));
+
+test.each([
+  ["a power cut", REBOOTS],
+  ["EIO", errorReboots([0, 2])],
+  ["ENOSPC", errorReboots([3, 4])],
+])(
   "invariants 1, 4 and 8: %s at any step, and again in recovery, loses nothing that was acted on",
-  (fault) => {
-    for (const reboot of REBOOTS) expect(sweep(fault.startsWith("E") ? fault : undefined, reboot)).toBeGreaterThan(400);
+  (fault, reboots) => {
+    for (const reboot of reboots) expect(sweep(fault.startsWith("E") ? fault : undefined, reboot)).toBeGreaterThan(400);
   },
 );
 

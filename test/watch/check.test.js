@@ -52,13 +52,18 @@ test.each([
 
 test("a timeout ends all that the check started, even what ignores SIGTERM or has no environment", async () => {
   const cwd = temporaryFolder();
-  const script = "(env -i /bin/sleep 60 & echo $! >> pids); (trap '' TERM; exec sleep 60) & echo $! >> pids";
+  const script = "(env -i /bin/sleep 60 & echo $! >> pids); (trap '' TERM; exec sleep 60) & echo $! >> pids; wait";
   expect((await run("sh", ["-c", script], { cwd, timeoutSeconds: 0.5 })).summary).toMatch(/longer than 0.5 s/);
   const states = readFileSync(join(cwd, "pids"), "utf8")
     .trim()
     .split("\n")
     .map((pid) => processTable.entry(Number(pid))?.state ?? "Z");
   expect(states).toEqual(["Z", "Z"]);
+});
+
+test("what a check leaves behind ends with it, and does not hold up its result", async () => {
+  const { events } = await run("sh", ["-c", `sleep 60 & echo '${withEvent({ id: "PID" })}' | sed "s/PID/$!/"`]);
+  await expect.poll(() => processTable.entry(Number(events[0].id))?.state ?? "Z").toBe("Z");
 });
 
 test("arguments that plainly hold a credential are told from those that only speak of one", () => {
