@@ -1,6 +1,10 @@
 import { join } from "node:path";
 import { HERDRS, Herdr } from "../e2e/support/herdr.js";
 import { ROOT, Sandbox } from "../e2e/support/sandbox.js";
+import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
+
+export const mapValues = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
 
 const AGENT = "---\nname: plain\ndescription: Does the task\n---\nDo the task.\n";
 const EXAMPLE = join(ROOT, "node_modules/@earendil-works/pi-coding-agent/examples/extensions/subagent/index.ts");
@@ -16,6 +20,7 @@ export const CONTENDERS = {
   bare: { packages: [] },
   pions,
   "pions in Herdr": { ...pions, inHerdr: true },
+  "pions, guards off": { ...pions, config: { guards: mapValues(DEFAULT_SETTINGS.guards, () => ({ enabled: false })) } },
   example: { packages: [EXAMPLE], hasAgent: true, foreground: (task) => ["subagent", { agent: "plain", task }] },
   "pi-subagents": {
     packages: [SUBAGENTS],
@@ -47,6 +52,7 @@ export async function withContenders(names, use, options) {
       const contender = CONTENDERS[name];
       const box = await Sandbox.create({
         ...options,
+        config: contender.config,
         settings: { packages: contender.packages, ...options?.settings },
       });
       entrants[name] = { ...contender, box };
@@ -61,6 +67,3 @@ export async function withContenders(names, use, options) {
     await Promise.all(Object.values(entrants).map(({ box }) => box.dispose()));
   }
 }
-
-export const mapValues = (object, change) =>
-  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));

@@ -55,7 +55,7 @@ function timeBackground(entrant, amount, writingMs) {
 }
 
 export async function foreground() {
-  await withParents([...PIONS_HOSTS, "example", "pi-subagents"], async (entrants) => {
+  await withParents([...PIONS_HOSTS, "pions, guards off", "example", "pi-subagents"], async (entrants) => {
     const ms = await race(mapValues(entrants, (entrant) => () => timeForeground(entrant, WRITING_MS)));
     for (const [name, value] of Object.entries(ms)) figure(name, value, "ms");
     for (const name of PIONS_HOSTS) {
@@ -113,6 +113,14 @@ export async function threads() {
           const { task, answer } = newTask();
           return timeAnswers(entrant, [["pions_send", { operationId, message: task }]], [answer], WRITING_MS);
         },
+        async death() {
+          const id = await startHeld();
+          const killedMs = Date.now();
+          process.kill(box.record(id, "identified").placement.worker.pid, "SIGKILL");
+          const { at } = await box.awaitRecord(id, "ended");
+          await pi.call("pions_close", { operationId: id });
+          return Date.parse(at) - killedMs;
+        },
         async cancel() {
           const { ms, result } = await timeCall(entrant, ["pions_cancel", { operationId: await startHeld() }], 0);
           assert.equal(result.state, "cancelled");
@@ -122,10 +130,12 @@ export async function threads() {
       figure(`${name}: a new task, to the answer in the parent's request`, ms.task, "ms");
       figure(`${name}: a follow-up, to the same`, ms.followUp, "ms");
       target(`${name}: a confirmed cancel`, ms.cancel, "ms", { most: 150 });
+      target(`${name}: from a worker's death to its record`, ms.death, "ms", { most: 1000 });
 
       await startHeld();
-      const waiting = pi.call("pions_wait", { timeoutMs: 13_000 });
-      await sleep(2000);
+      const waiting = pi.call("pions_wait", { timeoutMs: 31_000 });
+      // Once a process falls idle, V8 spends some seconds shrinking its heap.
+      await sleep(20_000);
       const before = cpuMs(pi.child.pid);
       await sleep(10_000);
       figure(`${name}: the parent's CPU time in 10 s of waiting`, cpuMs(pi.child.pid) - before, "ms");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { gate } from "../e2e/support/model.js";
 import { encodeRecord } from "../src/store/log-format.ts";
 import { readOperation } from "../src/store/read.ts";
 import { newTask, withContenders } from "./contenders.js";
@@ -69,6 +70,27 @@ export async function history() {
       figure("Pi's start with 10000", starts.many, "ms");
     }),
   );
+}
+
+export async function logs() {
+  await withContenders(["pions"], async ({ pions: { box } }) => {
+    const pi = box.pi();
+    for (const amount of [30, 300, 3000]) {
+      const held = gate();
+      const operationId = await pi.background(box.model.script(newTask().task, held));
+      await held.reached;
+      // Each message is three records.
+      await pi.prompt({ calls: Array(amount / 3).fill(["pions_send", { operationId, message: "Go on." }]) });
+      await Promise.all([held.open(), box.awaitRecord(operationId, "cleaned")]);
+      const cli = (name) => () => timed(() => box.cli(name, operationId));
+      const ms = await race(
+        { node: () => timed(() => box.run(["-e", ""])), show: cli("show"), verify: cli("verify") },
+        3,
+      );
+      for (const name of ["show", "verify"])
+        figure(`a log of ${amount} records: pions ${name}, beyond Node's start`, ms[name] - ms.node, "ms");
+    }
+  });
 }
 
 export async function transcripts() {

@@ -6,7 +6,7 @@ import { REAL_HERDR } from "./contenders.js";
 import { background, foreground, threads, whole } from "./delegation.js";
 import { bytes, large, start, workers } from "./footprint.js";
 import { guards } from "./guards.js";
-import { history, transcripts } from "./history.js";
+import { history, logs, transcripts } from "./history.js";
 import { watches } from "./watches.js";
 
 const SECTIONS = {
@@ -19,6 +19,7 @@ const SECTIONS = {
   workers,
   large,
   history,
+  logs,
   transcripts,
   guards,
   watches,

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withContenders } from "./contenders.js";
 import { cpuMs, figure, race, residentMb, target } from "./measure.js";
@@ -51,6 +52,8 @@ export async function watches() {
       "%",
       { most: 2 },
     );
+    const floor = JSON.parse((await box.run([join(import.meta.dirname, "spawn-floor.js")])).stdout);
+    figure("a bare Node process that starts the same commands and does nothing else", floor, "%");
     target("16 idle watches: model requests in 30 s", after.requests - before.requests, "", { most: 0 });
     target("16 idle watches: growth of the session file in 30 s", after.bytes - before.bytes, "bytes", { most: 0 });
     figure("16 idle watches: growth of memory in 30 s", after.mb - before.mb, "MB");

@@ -13,11 +13,10 @@ const SIGNALLED: readonly [NodeJS.Signals, Cause][] = [
 
 /** Exits when the owner says so, and tells the owner when Pi is leaving for any other reason. Install it last. */
 export function installLeaving(pi: ExtensionAPI, assignment: Assignment): void {
-  let cause = QUIT;
   let exiting = false;
   const listeners = SIGNALLED.map(([name, signalled]) => {
     const listener = (): void => {
-      cause = signalled;
+      assignment.halt ??= signalled;
     };
     return { name, listener };
   });
@@ -44,7 +43,7 @@ export function installLeaving(pi: ExtensionAPI, assignment: Assignment): void {
     // What is left of Pi's own exit is waiting on the terminal, on a token refresh that only a run can start,
     // and printing the conversation, which only the pane of a failure stays open to show.
     if (assignment.dismissed && assignment.phase !== "working" && !assignment.hasFailed) process.exit(0);
-    assignment.settle({ text: "", failure: cause });
+    assignment.settle({ text: "", failure: assignment.halt ?? QUIT });
     const signal = AbortSignal.timeout(LAST_WORD_WAIT_MS);
     while (!assignment.dismissed && !signal.aborted)
       await Promise.allSettled([once(assignment.events, "change", { signal })]);

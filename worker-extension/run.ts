@@ -11,7 +11,7 @@ import { oneLine } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
 import { activateExtensionTools } from "./unattended.ts";
 
-export const MESSAGE_TYPE = "pions-message";
+const MESSAGE_TYPE = "pions-message";
 
 const ROLE =
   "You are a worker on a task that another agent delegated. Your last message is returned to it as the whole answer, so make that message complete.";

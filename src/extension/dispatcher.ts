@@ -10,11 +10,11 @@ import { ensureSessionFile, type Plan } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { checkContinuable, continueThread } from "../owner/threads.ts";
 import { ownIdentity } from "../process/identity.ts";
-import { piCommand } from "../process/programs.ts";
 import { digestOf } from "../store/digest.ts";
 import { createDraft } from "../store/drafts.ts";
 import type { Folder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
+import { piCommand } from "./pi-command.ts";
 import type { CallerSession } from "./session.ts";
 
 /** What a call wants: a new thread, under a profile or not, or the next operation of a thread. */

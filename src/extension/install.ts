@@ -2,6 +2,7 @@ import { type ExtensionAPI, parseArgs } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 import { usableProfiles } from "../config/profiles.ts";
 import type { OwnOperation } from "../config/resolve.ts";
+import { announceOperations } from "./announcing.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
 import { Telling, TOLD_ENTRY } from "./ledger.ts";
@@ -33,6 +34,7 @@ export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => W
 
   pi.on("session_start", async ({ reason }, ctx) => {
     const session = new CallerSession(pi, ctx, own);
+    announceOperations(session);
     const profiles = usableProfiles(session.profiles());
     if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
     workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };

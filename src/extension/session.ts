@@ -10,25 +10,21 @@ import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.
 import type { Caller, OwnOperation } from "../config/resolve.ts";
 import { DEFAULT_SETTINGS, loadSettings, type Settings } from "../config/settings.ts";
 import { currentEnvironment } from "../hosts/environment.ts";
-import { addUsage, tokensOf, type Usage } from "../operation/evidence.ts";
+import type { Usage } from "../operation/evidence.ts";
 import { asRefusal, Refusal } from "../operation/refusal.ts";
 import { adoptOwnerless } from "../owner/adoption.ts";
 import { snapshotOf } from "../owner/client.ts";
 import { Crew } from "../owner/crew.ts";
 import { ownedHere, type Snapshot } from "../owner/owned-here.ts";
-import { resultOf } from "../report/record.ts";
 import { type Folder, Store } from "../store/layout.ts";
 import { allStores, findFolder } from "../store/read.ts";
 import { findRepository } from "../store/repository.ts";
 import { foldersAskedBy } from "../store/summaries.ts";
 import { plain } from "../text/plain.ts";
-import { Courier, type Notice } from "./courier.ts";
-import { Ledger, USAGE_KIND, usageKey } from "./ledger.ts";
-import { endKey, newsKey, noticeOf } from "./news.ts";
-import { Tracker } from "./tracker.ts";
-
-/** How long an ending waits for others to share its notice, while there are others to wait for. */
-const GATHER_MS = 100;
+import { Courier } from "./courier.ts";
+import { Ledger } from "./ledger.ts";
+import { endKey } from "./news.ts";
+import { Tracker, type TrackerListener } from "./tracker.ts";
 
 /** What this Pi's earlier sessions left unfinished. Those workers still count toward its `maxWorkers`. */
 let leftBehind: readonly Folder[] = [];
@@ -47,12 +43,15 @@ export class CallerSession {
   readonly tracker: Tracker;
   readonly crew: Crew;
   /** `spent` has what an operation cost, with its own children. */
-  readonly events = new EventEmitter<{ change: []; spent: [Usage] }>();
+  readonly events = new EventEmitter<{
+    change: [];
+    operation: Parameters<TrackerListener["change"]>;
+    spent: [Usage];
+  }>();
   /** The ledger keys of replies in the current run, which are not all in the session yet. */
   readonly replied = new Set<string>();
   readonly #earlierSessions = new Tracker({ change: () => this.#admitSoon(), drop: () => this.#admitSoon() });
   #lastGoodSettings = DEFAULT_SETTINGS;
-  #gathering: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, own: OwnOperation | undefined) {
@@ -65,9 +64,12 @@ export class CallerSession {
     this.store = Store.of(this.repository);
     this.ledger = new Ledger(ctx.sessionManager);
     this.courier = new Courier(pi, ctx, this.ledger, (error) => this.warn(error));
-    this.courier.add((told) => this.#nextNotice(told));
     this.tracker = new Tracker({
-      change: (snapshot, previous) => this.#onChange(snapshot, previous),
+      change: (snapshot, previous) => {
+        if (snapshot.operation.end) this.#admitSoon();
+        this.events.emit("operation", snapshot, previous);
+        this.events.emit("change");
+      },
       drop: (refusal) => {
         if (refusal.code !== "not_found") this.warn(refusal);
         this.events.emit("change");
@@ -108,7 +110,6 @@ export class CallerSession {
   async close(discarded: Promise<void>): Promise<void> {
     this.#closed = true;
     this.courier.hold();
-    clearTimeout(this.#gathering);
     leftBehind = [this.tracker, this.#earlierSessions].flatMap((tracker) => tracker.stop());
     await this.crew.handOver(discarded);
   }
@@ -203,58 +204,8 @@ export class CallerSession {
     }
   }
 
-  #onChange(snapshot: Snapshot, previous: Snapshot | undefined): void {
-    const { request, state, end } = snapshot.operation;
-    if (previous?.operation.state !== state) {
-      this.pi.events.emit("pions:operation", {
-        operationId: request.id,
-        name: request.name,
-        state,
-        reason: end?.cause?.reason,
-        result: resultOf(snapshot),
-      });
-    }
-    if (end) this.#onEnd(snapshot);
-    if (newsKey(snapshot)) this.#gather();
-    this.events.emit("change");
-  }
-
-  #onEnd({ operation: { request, evidence } }: Snapshot): void {
-    this.#admitSoon();
-    const spent = addUsage(evidence.usage, evidence.childUsage);
-    if (tokensOf(spent) + spent.costUsd === 0 || this.ledger.read().has(usageKey(request.id))) return;
-    const { costUsd, ...counts } = spent;
-    const usage = {
-      ...counts,
-      totalTokens: tokensOf(spent),
-      cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: costUsd },
-    };
-    const { provider, id: model } = request.resolved.model;
-    this.pi.appendUsage({ kind: USAGE_KIND, provider, model, usage, note: request.id });
-    this.events.emit("spent", spent);
-  }
-
   /** For a slot that another process held. Admitting inside an owner's own step would nest its writes. */
   #admitSoon(): void {
     queueMicrotask(() => this.crew.admit());
-  }
-
-  #gather(): void {
-    const release = (): void => {
-      clearTimeout(this.#gathering);
-      this.#gathering = undefined;
-      this.courier.poke();
-    };
-    if (this.tracker.unfinished.every(newsKey)) release();
-    else this.#gathering ??= setTimeout(release, GATHER_MS);
-  }
-
-  #nextNotice(told: ReadonlySet<string>): Notice | undefined {
-    const { notify } = this;
-    const due = this.tracker.open(told).filter((snapshot) => {
-      const key = newsKey(snapshot);
-      return key !== undefined && !told.has(key);
-    });
-    return notify === "off" || this.#gathering ? undefined : noticeOf(due, notify);
   }
 }

@@ -37,10 +37,6 @@ export interface Operation {
   readonly closed: boolean;
 }
 
-export function isEnd(state: State): boolean {
-  return END_STATES.some((end) => end === state);
-}
-
 /** Whether the operation can still take a result, a message or a cancel. */
 export function isLive(operation: Operation): boolean {
   return operation.state !== "stopping" && !operation.end;

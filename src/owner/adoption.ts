@@ -32,7 +32,7 @@ export async function startSuccessor(
 }
 
 /** Unfinished operations and drafts whose owner released them or is proven dead. */
-export function findOwnerless(store: Store): Folder[] {
+function findOwnerless(store: Store): Folder[] {
   return listIds(store.unfinished)
     .map((id) => store.folder(id))
     .filter((folder) => {

@@ -13,23 +13,16 @@ export function programPath(program: Program): string {
   return join(PACKAGE_ROOT, "dist", "bundles", `${program}.cjs`);
 }
 
-/** In Pi's compiled binary, `process.execPath` is Pi itself. */
-const isCompiledPi = "bun" in process.versions;
-
 export function findOnPath(name: string): string | undefined {
   const candidates = (process.env.PATH ?? "").split(":").map((folder) => join(folder, name));
   return candidates.find((path) => path.startsWith("/") && existsSync(path));
 }
 
 export function nodePath(): string {
-  const path = isCompiledPi ? findOnPath("node") : process.execPath;
+  // Pi's compiled binary runs on Bun, and there `process.execPath` is Pi itself.
+  const path = "bun" in process.versions ? findOnPath("node") : process.execPath;
   if (!path) throw new Error("Pions needs Node 22.19 or later on PATH to launch workers");
   return path;
-}
-
-/** The command of the Pi that this code runs in. */
-export function piCommand(): string[] {
-  return isCompiledPi ? [process.execPath] : process.argv.slice(0, 2);
 }
 
 /** Starts one of Pions' own programs to outlive this process. It inherits none of the caller's secrets. */

@@ -3,7 +3,7 @@ import type { Store } from "../store/layout.ts";
 import { listIds } from "../store/read.ts";
 import { type Listing, listStore, type Summary } from "../store/summaries.ts";
 
-export const PAGE_SIZE = 20;
+const PAGE_SIZE = 20;
 
 /** Each thread as its latest operation, newest first: the open ones that a session took part in, or else all. */
 export function listThreads(store: Store, sessionId: string | undefined): Listing {

@@ -14,7 +14,7 @@ const INTERVENTIONS = {
   reload: "a person reloaded the worker",
 };
 
-export function stopText({ worker, exitStatus, lastSignal, descendantsStopped }: StopEvidence): string {
+function stopText({ worker, exitStatus, lastSignal, descendantsStopped }: StopEvidence): string {
   const fate = {
     gone: "worker gone",
     never_launched: "no worker ran",

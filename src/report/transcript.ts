@@ -4,7 +4,7 @@ import type { Summary } from "../store/summaries.ts";
 import { clip, plain } from "../text/plain.ts";
 import { type Entry, entryOf, lineBlocks } from "./session-entries.ts";
 
-export const MAX_MATCHES = 20;
+const MAX_MATCHES = 20;
 const EXCERPT_CHARS = 500;
 const ENTRY_CHARS = 4000;
 

@@ -21,7 +21,7 @@ type Span = Digest & { readonly offset: number };
 const passes = new Map<string, readonly Span[]>();
 const MAX_PASSES = 32;
 
-export function acceptanceOf({ folder, operation }: Stored): Accepted {
+function acceptanceOf({ folder, operation }: Stored): Accepted {
   if (operation.acceptance) return operation.acceptance;
   const next = operation.end ? "Its record says why." : "Wait for it to end.";
   throw new Refusal("not_accepted", `Operation ${folder.id} is ${operation.state} and has no accepted result. ${next}`);

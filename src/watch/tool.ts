@@ -6,7 +6,7 @@ import { WatchSpec } from "./spec.ts";
 import { listText, statusText, watchLine } from "./views.ts";
 import type { Watches } from "./watches.ts";
 
-export const WATCH_TOOL = "pions_watch";
+const WATCH_TOOL = "pions_watch";
 
 const { entries } = WatchSpec;
 const Input = v.strictObject({

@@ -43,7 +43,7 @@ export function statusReply(snapshot: Snapshot, ...notes: string[]): Reply {
   return { blocks: [[outcomeText(snapshot), ...notes].join("\n")], details };
 }
 
-export function chunkNote(snapshot: Snapshot, { offset, byteLength, nextCursor }: Chunk): string[] {
+function chunkNote(snapshot: Snapshot, { offset, byteLength, nextCursor }: Chunk): string[] {
   if (offset === 0 && !nextCursor) return [];
   const span = `Above are bytes ${offset} to ${offset + byteLength} of ${snapshot.operation.acceptance?.byteLength}.`;
   return [nextCursor ? `${span} For more, call pions_result with cursor "${nextCursor}".` : `${span} That is the end.`];
