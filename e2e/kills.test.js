@@ -37,7 +37,7 @@ test.each(RUNS)(
     const replying = Promise.allSettled([pi.call("pions_background", { task }, { writingMs: writing })]);
 
     await until(() => listFolder(box.store.unfinished).length > 0, 30_000);
-    const folder = box.store.folder(listFolder(box.store.operations)[0]);
+    let folder = box.store.folder(listFolder(box.store.operations)[0]);
     const has = (type) => readIfRequested(folder)?.records.some(({ event }) => event.type === type);
     if (victim === "owner" && stage !== "draft") await replying.then(() => pi.quit());
     if (victim === "worker" || victim === "launcher") await until(() => readPlacement(folder), 30_000);
@@ -65,6 +65,10 @@ test.each(RUNS)(
         interval: 200,
       })
       .toEqual([0, []]);
+    // A draft whose worker died is replaced by one with another id.
+    const [id = folder.id, ...others] = listFolder(box.store.operations);
+    expect([others, stage === "draft" || id === folder.id]).toEqual([[], true]);
+    folder = box.store.folder(id);
     const operation = readIfRequested(folder)?.operation;
     if (wasAccepted || (operation?.started && (victim === "parent" || victim === "owner")))
       expect(operation.state).toBe("completed");
