@@ -159,7 +159,7 @@ export async function large() {
       for (const size of [4e4, 4e5, 4e6]) {
         const pi = entrants.pions.box.pi();
         entrants.pions.box.model.fallback = () => "ok";
-        await pi.call("pions_delegate", { task: prose(size) });
+        assert.equal((await pi.call("pions_delegate", { task: prose(size) })).state, "completed");
         figure(
           `a task of ${size / 1000} KB, the call arriving whole`,
           pi.events.findLast(({ type }) => type === "tool_execution_end").durationMs,

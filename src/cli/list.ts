@@ -66,15 +66,12 @@ export async function list(options: ListOptions): Promise<void> {
       (!text || hasText(summary, text));
     const { summaries, unreadable } = listStore(store);
     const wanted = summaries.filter(isWanted);
-    await Promise.all(
-      wanted
-        .filter(({ endedAt }) => endedAt === undefined)
-        .map(async (summary) => {
-          const { tokens, costUsd } = glanceAt(await peek(store.folder(summary.operationId)));
-          Object.assign(summary, { tokens, costUsd });
-        }),
-    );
-    return { summaries: wanted, unreadable };
+    const withFigures = async (summary: Summary): Promise<Summary> => {
+      const { tokens, costUsd } = glanceAt(await peek(store.folder(summary.operationId)));
+      return { ...summary, tokens, costUsd };
+    };
+    const live = await Promise.all(wanted.filter(({ endedAt }) => endedAt === undefined).map(withFigures));
+    return { summaries: live.concat(wanted.filter(({ endedAt }) => endedAt !== undefined)), unreadable };
   });
   const listings = await Promise.all(reading);
   const summaries = listings.flatMap((listing) => listing.summaries).sort(newestFirst);

@@ -1,29 +1,34 @@
 import { rmSync, statSync } from "node:fs";
-import * as v from "valibot";
 import { modelLabel } from "../operation/configuration.ts";
 import { tokensOf } from "../operation/evidence.ts";
 import { asRefusal } from "../operation/refusal.ts";
-import { STATES } from "../operation/state.ts";
-import { parseAs, readIfPresent, writePrivate } from "./files.ts";
+import type { State } from "../operation/state.ts";
+import { parseJson, readIfPresent, writePrivate } from "./files.ts";
 import type { Folder, Store } from "./layout.ts";
 import { labelOf, listIds, readIfRequested, type Stored, timesOf } from "./read.ts";
 
-/** A line of the index that spares a list from reading every log. */
-const Summary = v.object({
-  operationId: v.string(),
-  thread: v.string(),
-  parent: v.optional(v.string()),
-  name: v.string(),
-  state: v.picklist(STATES),
-  reason: v.optional(v.string()),
-  closed: v.boolean(),
-  model: v.string(),
-  requestedAt: v.number(),
-  endedAt: v.optional(v.number()),
-  tokens: v.number(),
-  costUsd: v.number(),
-});
-export type Summary = v.InferOutput<typeof Summary>;
+export interface Summary {
+  readonly operationId: string;
+  readonly thread: string;
+  readonly parent?: string;
+  readonly name: string;
+  readonly state: State;
+  readonly reason?: string;
+  readonly closed: boolean;
+  readonly model: string;
+  readonly requestedAt: number;
+  readonly endedAt?: number;
+  readonly tokens: number;
+  readonly costUsd: number;
+}
+
+/** The index spares a list from reading every log. Its lines have another version whenever `Summary` changes. */
+const INDEX_VERSION = 1;
+
+/** A line that parses is whole, and only Pions writes them. Checking each field would be a third of a long list's time. */
+function isIndexLine(json: unknown): json is [typeof INDEX_VERSION, Summary] {
+  return Array.isArray(json) && json[0] === INDEX_VERSION;
+}
 
 export interface Listing {
   /** Newest first. */
@@ -50,7 +55,11 @@ export function summarize(stored: Stored): Summary {
 
 /** For ended operations only. The line feed goes first, so that a line torn by a crash spoils no other. */
 export function indexSummaries(store: Store, summaries: readonly Summary[]): void {
-  writePrivate(store.summaries, summaries.map((summary) => `\n${JSON.stringify(summary)}`).join(""), "a");
+  writePrivate(
+    store.summaries,
+    summaries.map((summary) => `\n${JSON.stringify([INDEX_VERSION, summary])}`).join(""),
+    "a",
+  );
 }
 
 /** The index as last parsed, since a panel lists every second and the file seldom changes. */
@@ -62,7 +71,8 @@ function readIndex(store: Store): ReadonlyMap<string, Summary> {
   if (parsed?.version === version) return parsed.indexed;
   const indexed = new Map<string, Summary>();
   for (const line of readIfPresent(store.summaries)?.toString().split("\n") ?? []) {
-    const summary = line === "" ? undefined : parseAs(Summary, line);
+    const json = line && parseJson(line);
+    const summary = isIndexLine(json) ? json[1] : undefined;
     // A list that ran while a thread was being closed may have added its line last.
     if (summary && !indexed.get(summary.operationId)?.closed) indexed.set(summary.operationId, summary);
   }
@@ -77,10 +87,9 @@ export function listStore(store: Store, sessionId?: string): Listing {
   const rest = listFolders(ids.filter((id) => !indexed.has(id)).map((id) => store.folder(id)));
   const ended = rest.summaries.filter(({ endedAt }) => endedAt !== undefined);
   if (ended.length > 0) indexSummaries(store, ended);
-  const summaries = ids
-    .map((id) => indexed.get(id))
-    .filter((summary) => summary !== undefined)
-    .concat(rest.summaries);
+  // The index is nearly in order already, which makes sorting it cheap.
+  const present = new Set(ids);
+  const summaries = [...indexed.values()].filter(({ operationId }) => present.has(operationId)).concat(rest.summaries);
   return { summaries: summaries.sort(newestFirst), unreadable: rest.unreadable };
 }
 
