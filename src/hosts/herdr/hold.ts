@@ -13,7 +13,7 @@ import { RESET_MODES } from "../hosts.ts";
 import { readExitStatus, readPlacement } from "../launch-files.ts";
 import { Anything, callHerdr } from "./api.ts";
 import { workspaceLabel } from "./host.ts";
-import { ownPane, showStatus } from "./pane.ts";
+import { dismissIntegration, ownPane, showStatus } from "./pane.ts";
 
 const SIGNALLED_STATUS = 128;
 
@@ -35,6 +35,7 @@ async function main(): Promise<void> {
   const toBottom = (readExitStatus(folder) ?? 0) > SIGNALLED_STATUS ? "\x1b[999;1H" : "";
   process.stdout.write(`${RESET_MODES}${toBottom}${plain(notice).replaceAll("\n", "\r\n")}`);
   if (placement.terminal.host === "herdr") {
+    await dismissIntegration(placement.terminal);
     await showStatus(placement.terminal, {
       title: trouble.title,
       state: "blocked",

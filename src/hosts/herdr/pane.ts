@@ -40,3 +40,12 @@ export async function showStatus(pane: Pane, { title, state, message }: PaneStat
     callHerdr(pane.socket, "pane.report_metadata", { ...from, title: shown, display_agent: shown }, Anything),
   ]);
 }
+
+/**
+ * Herdr's Pi integration outranks other reports until Herdr sees Pi exit, which it misses here because the pane's
+ * foreground group does not change. `seq` must pass the integration's own, which counts up from its start in microseconds.
+ */
+export async function dismissIntegration(pane: Pane): Promise<void> {
+  const params = { pane_id: pane.paneId, source: "herdr:pi", seq: Date.now() * 1000 };
+  await Promise.allSettled([callHerdr(pane.socket, "pane.clear_agent_authority", params, Anything)]);
+}
