@@ -33,7 +33,7 @@ execFileSync("npm", ["ci", "--legacy-peer-deps", "--ignore-scripts", "--silent"]
   stdio: "inherit",
 });
 console.log(
-  `${availableParallelism()} cores of ${cpus()[0].model}, ${process.platform}, Node ${process.version}. All figures are medians.`,
+  `${availableParallelism()} cores of ${cpus()[0].model}, ${process.platform}, Node ${process.version}. The method is in docs/speed.md.`,
 );
 if (!REAL_HERDR) console.log("HERDR_BIN is not set, so only the embedded host is measured.");
 for (const name of chosen) {
