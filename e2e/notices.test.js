@@ -112,16 +112,18 @@ test("with `card`, an ending is shown without a call to the model", async () => 
 test("a notice that is due when a session opens with a prompt joins that prompt's turn", async () => {
   const box = await sandbox();
   const pi = box.pi();
-  const workers = [
-    await startHeld(box, pi, { answer: "for print" }),
-    await startHeld(box, pi, { answer: "for the TUI" }),
-  ];
+  const start = async (answer) => ({ ...(await startHeld(box, pi, { answer })), answer });
+  // A session reads its operations in order of id, so it knows of the unfinished one by the time it finds the ending.
+  const workers = [await start("one"), await start("two")].sort((a, b) => (a.id < b.id ? 1 : -1));
   const args = [PI, "--extension", fixture("gatekeeper.js"), "--session", await pi.sessionFile()];
   await pi.quit();
   const finish = ({ id, held }) => Promise.all([held.open(), box.awaitRecord(id, "cleaned")]);
   const echo = (prompt) => box.model.script(prompt, ({ users }) => `saw ${users.at(-2).split("> ").at(-1)}`);
   await finish(workers[0]);
-  expect(await box.run([...args, "-p", echo("first")])).toMatchObject({ code: 0, stdout: "saw for print\n" });
+  expect(await box.run([...args, "-p", echo("first")])).toMatchObject({
+    code: 0,
+    stdout: `saw ${workers[0].answer}\n`,
+  });
   await finish(workers[1]);
-  await box.terminal([...args, echo("second")]).shows("saw for the TUI");
+  await box.terminal([...args, echo("second")]).shows(`saw ${workers[1].answer}`);
 });

@@ -41,7 +41,8 @@ export function announceOperations(session: CallerSession): void {
       const key = newsKey(snapshot);
       return key !== undefined && !told.has(key);
     });
-    return notify === "off" || gathering ? undefined : noticeOf(due, notify);
+    // A prompt that is on its way will not wait for the gathering to end.
+    return notify === "off" || (gathering && courier.mayWake) ? undefined : noticeOf(due, notify);
   });
 }
 
