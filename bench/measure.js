@@ -42,13 +42,13 @@ export function cpuMs(pid) {
 
 const round = (value) => (Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 
-export function figure(name, value, unit) {
-  console.log(`  ${name.padEnd(72)}${`${round(value)} ${unit}`.padStart(14)}`);
+export function figure(name, value, unit, verdict = "") {
+  console.log(`  ${name.padEnd(72)}${`${round(value)} ${unit}`.padStart(14)}${verdict}`);
 }
 
 /** `goal` is `{ least }` or `{ most }`. */
 export function target(name, value, unit, { least, most }) {
   const isMet = least === undefined ? value <= most : value >= least;
   const goal = least === undefined ? `at most ${most}` : `at least ${least}`;
-  console.log(`  ${name.padEnd(72)}${`${round(value)} ${unit}`.padStart(14)}   ${isMet ? "met   " : "MISSED"} ${goal}`);
+  figure(name, value, unit, `   ${isMet ? "met   " : "MISSED"} ${goal}`);
 }

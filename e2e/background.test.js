@@ -96,7 +96,7 @@ test("invariant 6: when everything dies at once, the next command finds the oper
   const { id } = await startHeld(box, box.pi());
   for (const name of ["SIGSTOP", "SIGKILL"]) for (const { pid } of box.processes()) process.kill(pid, name);
   await expect.poll(() => othersThan(box)).toEqual([]);
-  expect(JSON.parse((await box.cli("show", id, "--json")).stdout)).toMatchObject({
+  expect(await box.cliJson("show", id)).toMatchObject({
     state: "unknown",
     reason: "worker_vanished",
   });

@@ -1,14 +1,12 @@
 import { execFileSync } from "node:child_process";
-import { createHash, createPublicKey, verify } from "node:crypto";
+import { createPublicKey, verify } from "node:crypto";
 import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { markFinished } from "../src/store/drafts.ts";
 import { temporaryFolder, writeOperation } from "../test/support/operations.js";
-import { bash, CLI, call, ROOT, sandbox, startHeld } from "./support/test.js";
+import { bash, CLI, call, ROOT, sandbox, sha256, startHeld } from "./support/test.js";
 
-const sha256 = (data) => createHash("sha256").update(data).digest("hex");
-const json = async (box, ...args) => JSON.parse((await box.cli(...args, "--json")).stdout);
 const HOSTILE = "日本\x1b]0;owned\x07\x1b[2J\x9b1m\r";
 const SUBCOMMANDS = [
   "list",
@@ -40,7 +38,7 @@ test("every subcommand has --help with --json and the exit codes, and bad argume
   ];
   for (const { code, stderr } of await Promise.all(bad.map((args) => box.cli(...args))))
     expect([code, stderr]).toEqual([2, expect.stringMatching(/^pions: \S/)]);
-  expect([(await box.cli("show", "00000000")).code, await json(box, "show", "00000000")]).toEqual([
+  expect([(await box.cli("show", "00000000")).code, await box.cliJson("show", "00000000")]).toEqual([
     3,
     { error: "not_found", message: expect.any(String) },
   ]);
@@ -98,13 +96,13 @@ test("a list is filtered by repository, state, age and text, with totals", async
     calls: [deep, box.model.script("bad", { status: 400, error: "no" })].map((task) => ["pions_delegate", { task }]),
   });
   const idsWith = async (...args) =>
-    (await json(box, "list", ...args)).operations.map(({ operationId }) => operationId);
+    (await box.cliJson("list", ...args)).operations.map(({ operationId }) => operationId);
   expect([
     await idsWith("--state", "failed,unknown"),
     await idsWith("--text", "needle"),
     await idsWith("--before", "1h"),
   ]).toEqual([[bad.operationId], [good.operationId], []]);
-  expect(await json(box, "list", "--since", "1h", "--limit", "1")).toMatchObject({
+  expect(await box.cliJson("list", "--since", "1h", "--limit", "1")).toMatchObject({
     operations: [{}],
     totals: { operations: 2, tokens: 110, costUsd: 0.002 },
   });
@@ -120,7 +118,7 @@ test("a log is followed to the end, a running operation can be cancelled but not
   expect([
     (await box.cli("remove", id, "--yes")).code,
     (await box.cli("result", id)).code,
-    (await json(box, "cancel", id)).state,
+    (await box.cliJson("cancel", id)).state,
   ]).toEqual([5, 4, "cancelled"]);
   expect(
     (await following).stdout
@@ -146,7 +144,7 @@ test("verify names the first bad record, and the head that a caller kept shows a
   expect([
     texts[1].includes(head),
     (await box.cli("verify", id, "--head", head)).code,
-    await json(box, "verify", "--all"),
+    await box.cliJson("verify", "--all"),
   ]).toEqual([true, 0, { ok: true, verified: 2, faults: [] }]);
 
   const faultWith = async (name, change, ...args) => {
@@ -160,7 +158,7 @@ test("verify names the first bad record, and the head that a caller kept shows a
   const { folder: emptied } = writeOperation(box.store);
   markFinished(emptied);
   for (const name of ["log.jsonl", "task"]) rmSync(emptied.file(name));
-  expect((await json(box, "verify", "--all")).faults).toMatchObject([{ operationId: emptied.id }]);
+  expect((await box.cliJson("verify", "--all")).faults).toMatchObject([{ operationId: emptied.id }]);
   rmSync(emptied.path, { recursive: true });
 
   const cut = (log) => `${log.split("\n").slice(0, 3).join("\n")}\n`;
@@ -181,7 +179,7 @@ test("an export holds no secret, is checked on a machine with no store, and any 
   const box = await sandbox();
   const { folder } = writeOperation(box.store);
   const file = join(box.root, "audit.json");
-  const { fingerprint } = await json(box, "export", folder.id, "--output", file);
+  const { fingerprint } = await box.cliJson("export", folder.id, "--output", file);
   const text = readFileSync(file, "utf8");
   const capability = readFileSync(folder.file("capability"));
   for (const secret of [
@@ -243,8 +241,8 @@ test("invariant 4: removing asks first, and takes only what it was told to", asy
     [0, false],
   ]);
   expect([
-    await json(box, "remove", "--before", "2020-01-01", "--yes"),
-    await json(box, "remove", "--before", "0s", "--yes"),
+    await box.cliJson("remove", "--before", "2020-01-01", "--yes"),
+    await box.cliJson("remove", "--before", "0s", "--yes"),
   ]).toEqual([{ removed: [] }, { removed: [second.id] }]);
   expect(readFileSync(box.store.summaries, "utf8")).toBe("");
 });
@@ -264,7 +262,7 @@ test("the doctor passes a sound installation, and names each problem with its fi
   box.config('{"hots": 1}');
   box.profile("caged", "timeoutMs: 5");
   chmodSync(join(box.state, "repositories"), 0o755);
-  const { findings } = await json(box, "doctor");
+  const { findings } = await box.cliJson("doctor");
   expect(findings.filter(({ fix }) => fix).map(({ check, fix }) => [check, fix])).toEqual([
     ["Command", expect.stringContaining("ln -s")],
     ["Configuration", expect.any(String)],

@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
@@ -22,10 +22,9 @@ import {
   PI,
   SLEEPERS,
   sandbox,
+  sha256,
   startHeld,
 } from "./support/test.js";
-
-const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
 test("a delegation returns the worker's answer, and a later Pi reads the same verified bytes and the whole record", async () => {
   const box = await sandbox();

@@ -63,7 +63,7 @@ test.each(CASES.slice(0, LONG ? 2 : 1))(
       expect(after.descriptors).toBeLessThanOrEqual(before[index].descriptors + 1);
       expect(after.heapMb - before[index].heapMb).toBeLessThan(5 + (HEAP_MB_PER_CALL * asked.length) / parents);
     }
-    expect(JSON.parse((await box.cli("verify", "--all", "--json")).stdout)).toMatchObject({
+    expect(await box.cliJson("verify", "--all")).toMatchObject({
       ok: true,
       verified: asked.length + parents,
     });

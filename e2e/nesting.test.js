@@ -31,7 +31,7 @@ test("a worker that waits on a background child does not settle; its caller gets
 
   // Two turns of the parent, three of the worker and one of its child.
   expect((await pi.send("get_session_stats")).cost).toBeCloseTo(6 * 0.002);
-  expect(JSON.parse((await box.cli("list", "--json")).stdout).totals.costUsd).toBeCloseTo(4 * 0.002);
+  expect((await box.cliJson("list")).totals.costUsd).toBeCloseTo(4 * 0.002);
   expect((await child.reached).tools.toSorted()).toEqual(["ask_caller", "read", "set_next_tool_timeout"]);
   expect(box.record(await childOf(pi, operationId), "requested").resolved).toMatchObject({
     limits: { turns: 9 },
@@ -65,7 +65,7 @@ test.each(["cancelled", "killed"])("when a worker is %s, its whole tree stops", 
 test("a worker cannot wait on, steer, cancel or close itself or its ancestors", async () => {
   const box = await sandbox({ config: { maxDepth: 3 } });
   const attempts = async () => {
-    const ids = JSON.parse((await box.cli("list", "--json")).stdout).operations.map(({ operationId }) => operationId);
+    const ids = (await box.cliJson("list")).operations.map(({ operationId }) => operationId);
     const against = (operationId) => [
       ["pions_wait", { operationIds: [operationId] }],
       ["pions_send", { operationId, message: "m" }],

@@ -224,7 +224,7 @@ test("closing marks the session, refuses follow-ups and keeps the result; the se
   ]);
   expect(box.records(operationId).filter(({ type }) => type === "closed")).toHaveLength(1);
 
-  const { reopen } = JSON.parse((await box.cli("show", operationId, "--json")).stdout);
+  const { reopen } = await box.cliJson("show", operationId);
   const reopened = box.pi({ args: reopen.split(" ").slice(1) });
   expect([
     (await reopened.send("get_state")).sessionName,

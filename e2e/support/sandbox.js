@@ -2,7 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { identityOf, signal } from "../../src/process/identity.ts";
+import { identityOfEntry, signal } from "../../src/process/identity.ts";
 import { until } from "../../src/process/stop.ts";
 import { processTable } from "../../src/process/table.ts";
 import { Store } from "../../src/store/layout.ts";
@@ -114,6 +114,10 @@ export class Sandbox {
     return this.run([CLI, ...args]);
   }
 
+  async cliJson(...args) {
+    return JSON.parse((await this.cli(...args, "--json")).stdout);
+  }
+
   records(id) {
     const lines = readFileSync(this.store.folder(id).file("log.jsonl"), "utf8").split("\n").slice(0, -1);
     return lines.map((line) => JSON.parse(line));
@@ -141,7 +145,7 @@ export class Sandbox {
     this.model.stop();
     await until(() => {
       const left = this.processes();
-      for (const { pid, startTime } of left) signal({ ...identityOf(process.pid), pid, startTime }, "SIGKILL");
+      for (const entry of left) signal(identityOfEntry(entry), "SIGKILL");
       return left.length === 0;
     }, 10_000);
     rmSync(this.root, { recursive: true, force: true, maxRetries: 5 });

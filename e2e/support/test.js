@@ -1,4 +1,4 @@
-import { randomUUID } from "node:crypto";
+import { createHash, randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
@@ -18,6 +18,9 @@ export async function sandbox(options) {
   onTestFinished(() => box.dispose());
   return box;
 }
+
+/** Not the store's own, whose digests it checks. */
+export const sha256 = (data) => createHash("sha256").update(data).digest("hex");
 
 export const isAlive = (identity) => probe(identity) === "alive";
 

@@ -55,17 +55,8 @@ export interface Profile extends v.InferOutput<typeof Frontmatter> {
 const RESTRICTING = [
   ...["allowedAgents", "maxSubagentDepth", "timeoutMs", "toolTimeoutMs", "toolBudget", "turnBudget", "usageBudget"],
   ...["permission", "permissions", "launcher", "runner", "machine", "disabled"],
-  ...[
-    "allowedTools",
-    "disallowedTools",
-    "denyTools",
-    "permissionMode",
-    "maxTurns",
-    "hooks",
-    "sandbox",
-    "isolation",
-    "readOnly",
-  ],
+  ...["allowedTools", "disallowedTools", "denyTools", "permissionMode", "maxTurns"],
+  ...["hooks", "sandbox", "isolation", "readOnly"],
 ];
 const OWN_RESTRICTING = ["tools", "excludeTools", "extensions", "limits", "worktree", "ephemeral"];
 

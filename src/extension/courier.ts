@@ -24,11 +24,10 @@ export class Courier {
   readonly #ctx: ExtensionContext;
   readonly #ledger: Ledger;
   readonly #sources: NoticeSource[] = [];
-  readonly #reasonsToWait: (() => boolean)[] = [];
+  readonly #reasonsToWait = new Set<() => boolean>();
   readonly #onError: (error: unknown) => void;
   /** False while a prompt is on its way that a turn of ours would collide with. That prompt's turn then has the notice. */
   mayWake = true;
-  #holds = 0;
   #scheduled: NodeJS.Immediate | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, ledger: Ledger, onError: (error: unknown) => void) {
@@ -53,16 +52,17 @@ export class Courier {
 
   /** Notices wait until the returned function is called. */
   hold(): () => void {
-    this.#holds++;
+    const isHeld = (): boolean => true;
+    this.holdWhile(isHeld);
     return () => {
-      this.#holds--;
+      this.#reasonsToWait.delete(isHeld);
       this.poke();
     };
   }
 
   /** Whoever makes `isBusy` false again pokes. */
   holdWhile(isBusy: () => boolean): void {
-    this.#reasonsToWait.push(isBusy);
+    this.#reasonsToWait.add(isBusy);
   }
 
   /** Delivers what is due, up to the first notice that starts a turn. A notice that fails stays due. */
@@ -78,7 +78,7 @@ export class Courier {
   }
 
   #next(source: NoticeSource): Notice | undefined {
-    const mustWait = this.#holds > 0 || !this.#ctx.isIdle() || this.#reasonsToWait.some((isBusy) => isBusy());
+    const mustWait = [...this.#reasonsToWait].some((isBusy) => isBusy()) || !this.#ctx.isIdle();
     return mustWait ? undefined : source(this.#ledger.read());
   }
 

@@ -41,6 +41,9 @@ export function readOffspring(folder: Folder): ProcessIdentity[] {
   return lines.flatMap((line) => (line && parseAs(ProcessIdentity, line)) || []);
 }
 
+/** As in a shell, the exit status after a signal is this plus its number. */
+export const SIGNALLED_STATUS = 128;
+
 export function writeExitStatus(folder: Folder, status: number): void {
   writePrivate(folder.file("exit"), `${status}\n`);
 }

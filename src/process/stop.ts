@@ -40,8 +40,10 @@ export async function stopProcess(identity: ProcessIdentity, first: Rung): Promi
   signal(identity, "SIGCONT");
   for (const rung of LADDER.slice(LADDER.indexOf(first))) {
     if (probe(identity) !== "alive") break;
-    if (rung !== "ask") lastSignal = rung;
-    if (lastSignal) signal(identity, lastSignal);
+    if (rung !== "ask") {
+      signal(identity, rung);
+      lastSignal = rung;
+    }
     await untilGone([identity], WORKER_GRACE_MS);
   }
   return lastSignal;

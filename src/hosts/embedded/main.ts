@@ -5,7 +5,7 @@ import { socketPath } from "../../protocol/socket-path.ts";
 import { unlessMissing, writePrivate } from "../../store/files.ts";
 import { Folder } from "../../store/layout.ts";
 import { unpack } from "../environment.ts";
-import { place, readLaunch, writeExitStatus } from "../launch-files.ts";
+import { place, readLaunch, SIGNALLED_STATUS, writeExitStatus } from "../launch-files.ts";
 import { DEFAULT_SIZE, Screen } from "./screen.ts";
 
 const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
@@ -39,7 +39,7 @@ pty.onExit(async ({ exitCode, signal }) => {
   // A discarded draft has no folder any more.
   unlessMissing(() => {
     writePrivate(folder.file("output"), output);
-    writeExitStatus(folder, signal ? 128 + signal : exitCode);
+    writeExitStatus(folder, signal ? SIGNALLED_STATUS + signal : exitCode);
   });
   (await viewers).close();
   const { adoptOwnerless } = await import("../../owner/adoption.ts");

@@ -10,12 +10,10 @@ import { until } from "../../process/stop.ts";
 import { Folder } from "../../store/layout.ts";
 import { plain } from "../../text/plain.ts";
 import { RESET_MODES } from "../hosts.ts";
-import { readExitStatus, readPlacement } from "../launch-files.ts";
+import { readExitStatus, readPlacement, SIGNALLED_STATUS } from "../launch-files.ts";
 import { Anything, callHerdr } from "./api.ts";
 import { workspaceLabel } from "./host.ts";
 import { dismissIntegration, ownPane, showStatus } from "./pane.ts";
-
-const SIGNALLED_STATUS = 128;
 
 const [path = "", firstParentPid, hungUp] = process.argv.slice(2);
 const folder = Folder.at(path);
