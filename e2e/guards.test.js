@@ -102,39 +102,59 @@ test("a tool that fails again and again is steered twice and then ends the worke
   ).toBe("Stopped.");
 });
 
+const timeouts = ({ results }) => results.map((text) => /timed out after/.test(text)).join();
+const leftBy = (box, id) =>
+  box
+    .record(id, "ended")
+    .stop.leftRunning.map(({ name }) => name)
+    .sort();
+
 test("a command that leaves a loop holding its pipes and ignoring SIGTERM times out, the loop is gone, and the worker goes on", async () => {
-  const box = await sandbox({ config: { guards: { shellTimeout: { seconds: 1 } } } });
-  const loop = "trap '' TERM; while :; do echo tick; sleep 0.02; done";
-  const escaped = `perl -MPOSIX -e 'setsid; $SIG{TERM} = $SIG{PIPE} = "IGNORE"; $| = 1; while (1) { print "tock\\n"; select undef, undef, undef, 0.02 }'`;
+  const box = await sandbox({ config: { guards: { shellTimeout: { seconds: 2 } } } });
+  const loop = "(trap '' TERM; while :; do echo tick; sleep 0.02; done) &";
+  const escaped = (pause) =>
+    `perl -MPOSIX -e 'setsid; $SIG{TERM} = $SIG{PIPE} = "IGNORE"; $| = 1; while (1) { print "tock\\n"; select undef, undef, undef, ${pause} }' & wait`;
   const raised = {
     calls: [
       ["set_next_tool_timeout", { seconds: 20 }],
-      ["bash", { command: "sleep 1.3; echo survived" }],
+      ["bash", { command: "sleep 2.3; echo survived" }],
     ],
   };
-  const [held, longer] = await delegateAll(box, {
-    held: [
-      bash(`(${loop}) &`),
-      {
-        calls: [
-          ["bash", { command: `${escaped} &` }],
-          ["bash", { command: "nohup sleep 600 >/dev/null 2>&1 &" }],
-        ],
-      },
-      ({ results }) => results.map((text) => /timed out after 1 seconds/.test(text)).join(),
-    ],
+  const [held, exited, longer] = await delegateAll(box, {
+    held: [bash(`${loop} wait`), bash(escaped(0.02), { timeout: 0.5 }), bash(escaped(5), { timeout: 0.5 }), timeouts],
+    exited: [bash(loop), ({ results }) => results[0].slice(-1000)],
     longer: [raised, bash("echo quick", { timeout: 500 }), ({ results }) => results.slice(1).join("|")],
   });
-  expect([held.text, box.record(held.operationId, "ended").stop.leftRunning]).toMatchObject([
-    "true,true,false",
-    [{ name: "sleep" }],
-  ]);
-  expect(longer.text).toMatch(/^survived\n\|quick\n+Warning: shell commands are limited to 1 s/);
+  expect([held.text, leftBy(box, held.operationId)]).toEqual(["true,true,true", []]);
+  // Once the shell has exited, Pi itself ends the call if a busy machine holds the loop up for 100 ms.
+  expect(exited.text).toMatch(/tick\s*$|no output|The shell exited.*Warning: shell commands are limited to 2 s/s);
+  expect(longer.text).toMatch(/^survived\n\|quick\n+Warning: shell commands are limited to 2 s/);
   expect(guardsOf(box, longer.operationId)).toEqual([
     "shellTimeout: raised the next timeout to 20 s",
-    "shellTimeout: clamped a timeout of 500 s to 1 s",
+    "shellTimeout: clamped a timeout of 500 s to 2 s",
   ]);
-  await expect.poll(() => othersThan(box).sort()).toEqual(["pi", "sleep"]);
+  await expect.poll(() => othersThan(box)).toEqual(["pi"]);
+});
+
+test("a timeout spares what other commands left running, and what that starts meanwhile", async () => {
+  const box = await sandbox();
+  const [reply] = await delegateAll(box, {
+    t: [
+      bash("mkfifo go; (read <go; sleep 600 | cat) >/dev/null 2>&1 &"),
+      bash("echo >go; sleep 600", { timeout: 1 }),
+      {
+        calls: [
+          ["bash", { command: "tail -f /dev/null &" }],
+          ["bash", { command: "sleep 600", timeout: 0.5 }],
+        ],
+      },
+      timeouts,
+    ],
+  });
+  expect([reply.text, leftBy(box, reply.operationId)]).toEqual([
+    "false,true,false,true",
+    ["bash", "cat", "sleep", "tail"],
+  ]);
 });
 
 test.each([

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import type { ProcessIdentity } from "../operation/evidence.ts";
 import { findDescendants, MARKER } from "../process/descendants.ts";
 import { signal } from "../process/identity.ts";
 import { processTable } from "../process/table.ts";
@@ -10,17 +11,19 @@ export function markOwnProcesses(): void {
 
 /**
  * At a timeout Pi kills the command's process group, then waits for as long as anything writes to its pipes.
- * This kills what got away: processes with this Pi's mark, begun since the call, that no longer descend from it
- * and have not sent their output elsewhere.
+ * This kills what got away: orphans with this Pi's mark that began since the call and have not sent their output
+ * elsewhere, with their children of that kind. The pipes of a server that an earlier call left running are its own.
  */
 export function killEscaped(sinceMs: number): number {
-  const entries = new Map(processTable.entries().map((entry) => [entry.pid, entry]));
-  const isUnderPi = (pid: number): boolean =>
-    pid === process.pid || (entries.has(pid) && isUnderPi(entries.get(pid)?.parentPid ?? 0));
-  const escaped = findDescendants(process.env[MARKER] ?? "", []).filter(
-    ({ pid, startTime }) =>
-      !isUnderPi(pid) && processTable.startedByMs(startTime) >= sinceMs && processTable.mayWriteToPipe(pid),
-  );
+  const ours = findDescendants(process.env[MARKER] ?? "", []);
+  const parents = new Map(processTable.entries().map(({ pid, parentPid }) => [pid, parentPid]));
+  const hasEscaped = ({ pid, startTime }: ProcessIdentity): boolean => {
+    if (parents.get(pid) === process.pid) return false;
+    if (processTable.startedByMs(startTime) < sinceMs || !processTable.mayWriteToPipe(pid)) return false;
+    const parent = ours.find((other) => other.pid === parents.get(pid));
+    return !parent || hasEscaped(parent);
+  };
+  const escaped = ours.filter(hasEscaped);
   for (const identity of escaped) signal(identity, "SIGKILL");
   return escaped.length;
 }

@@ -10,12 +10,17 @@ const MAX_SECONDS = 86_400;
 /** How long after a timeout Pi gets to end the call by itself. */
 const OVERDUE_MS = 500;
 
+/** Pi's last line, which goes on when the shell had exited and something else held its pipes. */
+const TIMED_OUT = /(?:^|\n)Command timed out after \S+ seconds.*$/;
+
 interface ShellCall {
   readonly seconds: number;
   readonly isClamped: boolean;
   /** False when the timeout is the model's own. */
   readonly isImposed: boolean;
   readonly askedAtMs: number;
+  /** Whether another command ran meanwhile, whose orphans cannot be told from this one's. */
+  overlaps?: boolean;
   overdue?: NodeJS.Timeout;
 }
 
@@ -30,6 +35,12 @@ export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
   const calls = new Map<string, ShellCall>();
   let raisedSeconds = 0;
   markOwnProcesses();
+
+  const sweep = (call: ShellCall): void => {
+    const killed = killEscaped(call.askedAtMs);
+    if (killed > 0)
+      guarded.acted("shellTimeout", `killed ${killed} processes that held a command's pipes past its timeout`);
+  };
 
   pi.registerTool({
     name: RAISE_TOOL,
@@ -50,6 +61,7 @@ export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
     const limit = limitTimeout(event.input.timeout, Math.max(usualSeconds, raisedSeconds));
     raisedSeconds = 0;
     calls.set(event.toolCallId, { ...limit, isImposed: limit.seconds !== event.input.timeout, askedAtMs: Date.now() });
+    if (calls.size > 1) for (const call of calls.values()) call.overlaps = true;
     if (limit.isClamped)
       guarded.acted("shellTimeout", `clamped a timeout of ${event.input.timeout} s to ${limit.seconds} s`);
     event.input.timeout = limit.seconds;
@@ -59,19 +71,17 @@ export function installShellTimeout(pi: ExtensionAPI, guarded: Guarded): void {
   pi.on("tool_execution_update", ({ toolCallId }) => {
     const call = calls.get(toolCallId);
     if (!call || call.overdue) return;
-    const release = (): void =>
-      guarded.acted(
-        "shellTimeout",
-        `killed ${killEscaped(call.askedAtMs)} processes that held a command open past its timeout`,
-      );
-    call.overdue = setTimeout(release, call.seconds * 1000 + OVERDUE_MS);
+    call.overdue = setTimeout(sweep, call.seconds * 1000 + OVERDUE_MS, call);
   });
 
   pi.on("tool_result", ({ toolCallId, content, structuredContent, isError }) => {
     const limit = calls.get(toolCallId);
-    if (!limit?.isImposed) return undefined;
+    if (!limit) return undefined;
     const last = content.at(-1);
-    const timedOut = isError && last?.type === "text" && last.text.endsWith(`timed out after ${limit.seconds} seconds`);
+    const timedOut = isError && last?.type === "text" && TIMED_OUT.test(last.text);
+    // A pause of 100 ms in its output is enough for Pi to end the call and leave the writer running.
+    if (timedOut && !limit.overlaps) sweep(limit);
+    if (!limit.isImposed) return undefined;
     if (timedOut) guarded.acted("shellTimeout", `stopped a command after ${limit.seconds} s`);
     if (!timedOut && !limit.isClamped) return undefined;
     const text = `Warning: shell commands are limited to ${limit.seconds} s. Call ${RAISE_TOOL} first to allow one more time.`;
