@@ -43,11 +43,19 @@ test("a provider's error is passed on in its own words, up to 4 KiB, with the co
 });
 
 test("a worker with no credentials fails at once", async () => {
-  const box = await sandbox({ apiKey: "$UNSET_KEY" });
-  const reply = await box
-    .pi({ args: ["--model", "scripted/a", "--api-key", "for-the-parent"] })
-    .call("pions_delegate", { task: "t" });
+  const box = await sandbox({ config: { model: { provider: "keyless", id: "a" } } });
+  const scripted = { baseUrl: box.model.url, api: "openai-completions", apiKey: "key", models: [{ id: "a" }] };
+  box.write(`${box.agent}/models.json`, { providers: { scripted, keyless: { ...scripted, apiKey: "$UNSET_KEY" } } });
+  const reply = await box.pi().call("pions_delegate", { task: "t" });
   expect([reply.error, box.model.workerRequests]).toEqual(["no_credentials", []]);
+});
+
+test("a worker does not fall back on a stored key when its caller was given another for this run", async () => {
+  const box = await sandbox();
+  const reply = await box
+    .pi({ args: ["--model", "scripted/a", "--api-key", "for-this-run"] })
+    .call("pions_delegate", { task: "t" });
+  expect([reply.text, box.model.workerRequests]).toEqual([expect.stringMatching(/"scripted".*--api-key/), []]);
 });
 
 test("an extension that exits while loading fails the operation with its exit status and last output", async () => {

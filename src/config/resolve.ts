@@ -99,6 +99,12 @@ export function situate(
   config: Omit<ResolvedConfig, "host" | "herdrIntegration" | "trusted" | "ancestors">,
 ): ResolvedConfig {
   const { environment, own } = caller;
+  const { provider } = config.model;
+  // Pi takes such a key only as an argument, which anyone can read. Without it a worker might bill another account.
+  if (caller.registry.getProviderAuthStatus(provider).source === "runtime") {
+    const next = "Use /login, or export the key in the provider's environment variable, and start Pi without it.";
+    throw new Refusal("invalid_config", `Workers cannot get the key that "${provider}" has from --api-key. ${next}`);
+  }
   const host = settings.host === "auto" ? (isInHerdrPane(environment) ? "herdr" : "embedded") : settings.host;
   if (host === "herdr" && !existsSync(herdrSocket(environment))) {
     const next = 'Start Herdr, or set "host" to "embedded" in .pions.json.';
