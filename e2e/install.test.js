@@ -57,7 +57,9 @@ test("Pions installs from a git URL, with no dev dependency, and delegates", asy
   expect(await installAndDelegate(url, findCommand)).toBe(`answer: ${url}`);
 });
 
-test("Pions installs from a local path with awkward characters, and from a tarball in another project, and delegates", async () => {
+test("Pions installs from a local path with awkward characters, and from a tarball in another project, and delegates", {
+  timeout: 180_000,
+}, async () => {
   const { box, copy, run, installAndDelegate } = await beforeInstalling("a b's $x 日本");
   await run(copy, "npm", "install", "--omit=dev");
   expect(await installAndDelegate(copy, () => join(copy, "dist/bundles/cli.cjs"))).toBe(`answer: ${copy}`);

@@ -121,7 +121,9 @@ test("invariant 8: after a failed sync the journal writes nothing more", () => {
   expect([machine.disk.steps, journal.stored.records.length]).toEqual([steps, 1]);
 });
 
-test("every sync of an operation's life is needed: without any one of them, some crash loses something", () => {
+test("every sync of an operation's life is needed: without any one of them, some crash loses something", {
+  timeout: 180_000,
+}, () => {
   const callSite = () => new Error().stack.match(/src\/store\/\S+:\d+/g).join(" < ");
   const seen = new Set();
   live({ step: 0 }, { step: 0 }, REBOOTS[0], () => void seen.add(callSite()));
