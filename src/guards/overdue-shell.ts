@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { ProcessIdentity } from "../operation/evidence.ts";
-import { findDescendants, MARKER } from "../process/descendants.ts";
-import { signal } from "../process/identity.ts";
-import { processTable } from "../process/table.ts";
+import { descendantEntries, MARKER } from "../process/descendants.ts";
+import { identityOfEntry, signal } from "../process/identity.ts";
+import { type ProcessEntry, processTable } from "../process/table.ts";
 
 /** Makes sure that what this Pi starts can be found later. A worker has its operation's mark already. */
 export function markOwnProcesses(): void {
@@ -15,15 +14,14 @@ export function markOwnProcesses(): void {
  * elsewhere, with their children of that kind. The pipes of a server that an earlier call left running are its own.
  */
 export function killEscaped(sinceMs: number): number {
-  const ours = findDescendants(process.env[MARKER] ?? "", []);
-  const parents = new Map(processTable.entries().map(({ pid, parentPid }) => [pid, parentPid]));
-  const hasEscaped = ({ pid, startTime }: ProcessIdentity): boolean => {
-    if (parents.get(pid) === process.pid) return false;
+  const ours = descendantEntries(process.env[MARKER] ?? "", []);
+  const hasEscaped = ({ pid, parentPid, startTime }: ProcessEntry): boolean => {
+    if (parentPid === process.pid) return false;
     if (processTable.startedByMs(startTime) < sinceMs || !processTable.mayWriteToPipe(pid)) return false;
-    const parent = ours.find((other) => other.pid === parents.get(pid));
+    const parent = ours.find((other) => other.pid === parentPid);
     return !parent || hasEscaped(parent);
   };
   const escaped = ours.filter(hasEscaped);
-  for (const identity of escaped) signal(identity, "SIGKILL");
+  for (const entry of escaped) signal(identityOfEntry(entry), "SIGKILL");
   return escaped.length;
 }

@@ -11,7 +11,7 @@ export const HELPER_MARK = "helper";
  * The live processes that carry `mark`, are among `known`, or descend from one of those.
  * A process with another mark belongs to another operation, and so does everything under it.
  */
-export function findDescendants(mark: string, known: readonly ProcessIdentity[]): NamedProcess[] {
+export function descendantEntries(mark: string, known: readonly ProcessIdentity[]): ProcessEntry[] {
   const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
   const markOf = processTable.variable(MARKER);
   const marks = new Map(entries.map(({ pid }) => [pid, markOf(pid)]));
@@ -24,5 +24,9 @@ export function findDescendants(mark: string, known: readonly ProcessIdentity[])
   for (const parent of found) {
     for (const entry of entries) if (entry.parentPid === parent.pid && !marks.get(entry.pid)) found.add(entry);
   }
-  return [...found].map((entry) => ({ ...identityOfEntry(entry), name: entry.name }));
+  return [...found];
+}
+
+export function findDescendants(mark: string, known: readonly ProcessIdentity[]): NamedProcess[] {
+  return descendantEntries(mark, known).map((entry) => ({ ...identityOfEntry(entry), name: entry.name }));
 }
