@@ -158,7 +158,7 @@ async function giveTask(pi: ExtensionAPI, ctx: ExtensionContext, assignment: Ass
       !modelRegistry.hasConfiguredAuth(model) &&
       !(await modelRegistry.getProviderAuth(model.provider).catch(() => undefined))
     ) {
-      const next = "Use /login or export its API key; a key given with --api-key does not reach workers.";
+      const next = "Use /login or export its API key.";
       return fail("no_credentials", `The worker has no credentials for provider "${model.provider}". ${next}`);
     }
     if (start.name || !pi.getSessionName()) pi.setSessionName(oneLine(start.name ?? workspaceLabel(folder.id), 300));
