@@ -18,16 +18,14 @@ function hasMembers(groupId: number): boolean {
  * miss a program that overwrites its environment with a title, and on macOS every program of the system.
  */
 export function trackOffspring(folder: Folder): void {
-  // A note that cannot be written leaves the mark to go by, and must not break the command that it is about.
-  const note = (find: () => (ProcessEntry | undefined)[]): void =>
-    void Promise.allSettled([
-      Promise.resolve().then(() =>
-        noteOffspring(
-          folder,
-          find().flatMap((entry) => (entry ? identityOfEntry(entry) : [])),
-        ),
-      ),
-    ]);
+  const note = (find: () => (ProcessEntry | undefined)[]): void => {
+    try {
+      const identities = find().flatMap((entry) => (entry ? identityOfEntry(entry) : []));
+      noteOffspring(folder, identities);
+    } catch {
+      // A note that cannot be written leaves the mark to go by, and must not break the command that it is about.
+    }
+  };
 
   subscribe("child_process", (message) => {
     const child = typeof message === "object" && message !== null && "process" in message && message.process;
