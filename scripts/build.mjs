@@ -1,5 +1,5 @@
 // Bundles the source into dist/. docs/adr/0003-bundles.md says why Pions does not run from source.
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
@@ -58,3 +58,13 @@ await build({
 });
 writeFileSync(`${root}dist/pions.ts`, entryFor("extension"));
 writeFileSync(`${root}dist/pions-worker.ts`, entryFor("worker"));
+
+// Pi loads a path only once, so each further place of the worker extension in the load order needs a file.
+const writeWorkerEntry = (name, call) =>
+  writeFileSync(
+    `${root}dist/worker/${name}.cjs`,
+    `module.exports = (pi) => globalThis[Symbol.for("pions.worker")].${call};\n`,
+  );
+mkdirSync(`${root}dist/worker`, { recursive: true });
+writeWorkerEntry("last", "last(pi)");
+for (let index = 0; index < 100; index++) writeWorkerEntry(`marker-${index}`, `marker(pi, ${index})`);

@@ -1,13 +1,16 @@
 import { EventEmitter } from "node:events";
 import type { ResolvedConfig } from "../src/operation/configuration.ts";
-import type { Block, Cause, Message, Report } from "../src/operation/events.ts";
+import type { Block, Cause, DialogAnswer, Message, Report } from "../src/operation/events.ts";
 import type { Verdict } from "../src/operation/evidence.ts";
 import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
+import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Hello, Start, ToWorker } from "../src/protocol/messages.ts";
 import type { Folder } from "../src/store/layout.ts";
 import { firstBytes } from "../src/text/plain.ts";
+import { type Mask, maskOf } from "../src/text/secrets.ts";
 import { Answer, type Outcome } from "./answer.ts";
 import { Link } from "./link.ts";
+import { trackOffspring } from "./offspring.ts";
 import { Tally } from "./tally.ts";
 
 const PROGRESS_DELAY_MS = 25;
@@ -21,7 +24,11 @@ export class Assignment {
   /** Pi's side listens here while its session is open. After `change`, it looks at what there is to do. */
   readonly events = new EventEmitter<{ change: []; standby: []; block: [Block | undefined] }>();
   readonly answer = new Answer();
-  readonly tally = new Tally(() => this.#scheduleProgress());
+  mask: Mask = maskOf(knownSecrets());
+  readonly tally = new Tally(
+    (text) => this.mask(text),
+    () => this.#scheduleProgress(),
+  );
   /** Messages that the worker has taken, and so must put to the model before it may settle. */
   inbox: Message[] = [];
   /** What the owner asked for. The task itself goes to Pi at most once. */
@@ -39,8 +46,11 @@ export class Assignment {
 
   readonly #link: Link;
   readonly #taken = new Set<string>();
-  readonly #blocks = new Map<Block["cause"], string>();
+  readonly #noteServices: () => void;
+  /** Oldest first, each with what takes an answer to it from the caller's Pi. */
+  readonly #blocks = new Map<Block, ((answer: DialogAnswer) => void) | undefined>();
   #reportedBlock: Block | undefined;
+  #reportedBlockNumber = 0;
   #reports = 0;
   #connected = false;
   #progressTimer: NodeJS.Timeout | undefined;
@@ -49,16 +59,17 @@ export class Assignment {
     this.folder = folder;
     this.config = config;
     this.#link = new Link(folder);
+    this.#noteServices = trackOffspring(folder);
   }
 
   get block(): Block | undefined {
     return this.#reportedBlock;
   }
 
-  connect(hello: Hello): void {
+  connect(hello: () => Hello): void {
     if (this.#connected) return;
     this.#connected = true;
-    void this.#link.maintain(hello, (message) => this.#receive(message)).then(() => this.#receive({ type: "exit" }));
+    void this.#link.maintain(hello(), (message) => this.#receive(message)).then(() => this.#receive({ type: "exit" }));
   }
 
   report(report: Unnumbered<Report>): void {
@@ -84,20 +95,37 @@ export class Assignment {
 
   /** Sets or, with no text, lifts one reason for being blocked. The newest reason is the one reported. */
   setBlock(cause: Block["cause"], text?: string): void {
-    if (text === undefined) this.#blocks.delete(cause);
-    else this.#blocks.set(cause, firstBytes(text, MAX_MESSAGE_BYTES));
-    const newest = [...this.#blocks].at(-1);
-    const block = newest && { cause: newest[0], text: newest[1] };
-    if (this.phase !== "working" || block?.cause === this.#reportedBlock?.cause) return;
+    const existing = [...this.#blocks.keys()].find((block) => block.cause === cause);
+    if (text === undefined && existing) this.#blocks.delete(existing);
+    if (text !== undefined && !existing)
+      this.#blocks.set({ cause, text: firstBytes(this.mask(text), MAX_MESSAGE_BYTES) }, undefined);
+    this.#reportBlock();
+  }
+
+  /** Gives the function to call when the dialog has closed. */
+  openDialog(block: Block, onAnswer: (answer: DialogAnswer) => void): () => void {
+    this.#blocks.set(block, onAnswer);
+    this.#reportBlock();
+    return () => {
+      this.#blocks.delete(block);
+      this.#reportBlock();
+    };
+  }
+
+  #reportBlock(): void {
+    const block = [...this.#blocks.keys()].at(-1);
+    if (!this.start || this.phase === "settled" || block === this.#reportedBlock) return;
     this.#reportedBlock = block;
     this.#sendProgress();
     this.report(block ? { type: "blocked", ...block } : { type: "resumed" });
+    this.#reportedBlockNumber = this.#reports;
     this.events.emit("block", block);
   }
 
   settle({ text, failure }: Outcome): void {
     if (this.phase === "settled" || this.dismissed) return;
     this.phase = "settled";
+    this.#noteServices();
     this.hasFailed = failure !== undefined;
     clearTimeout(this.#progressTimer);
     this.#link.send(
@@ -108,7 +136,13 @@ export class Assignment {
 
   #receive(message: ToWorker): void {
     if (message.type === "standby") return void this.events.emit("standby");
-    if (message.type === "start") this.start ??= message;
+    if (message.type === "answer" && this.#reportedBlock && message.block === this.#reportedBlockNumber) {
+      return this.#blocks.get(this.#reportedBlock)?.(message);
+    }
+    if (message.type === "start") {
+      this.start ??= message;
+      this.#reportBlock();
+    }
     if (message.type === "exit") {
       if (this.dismissed) return;
       this.dismissed = true;

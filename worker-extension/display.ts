@@ -20,7 +20,6 @@ function showable(markdown: string): string {
 export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
   const label = workspaceLabel(assignment.folder.id);
   let timer: NodeJS.Timeout | undefined;
-  let toldIntegration = false;
 
   const showOnPane = (block: Block | undefined): void => {
     const terminal = readPlacement(assignment.folder)?.terminal;
@@ -31,10 +30,6 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       state: block ? "blocked" : "working",
       message,
     });
-    // While Herdr's own integration is loaded, only its reports count, and it counts these events.
-    if (toldIntegration !== (block !== undefined))
-      pi.events.emit("herdr:blocked", { active: block !== undefined, label: message });
-    toldIntegration = block !== undefined;
   };
 
   pi.registerMarkdownTransformer(showable, {

@@ -1,45 +1,72 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { guardsFrom } from "../src/config/guard-settings.ts";
 import { showFeedback } from "../src/guards/feedback.ts";
 import { installGuards } from "../src/guards/install.ts";
 import { FOLDER_VARIABLE } from "../src/hosts/environment.ts";
 import { readLaunch } from "../src/hosts/launch-files.ts";
 import { mayDelegate } from "../src/operation/configuration.ts";
+import { MCP_EXTENSION } from "../src/pi/arguments.ts";
+import { installMcp } from "../src/pi/mcp.ts";
 import { Folder } from "../src/store/layout.ts";
 import { installAsk } from "./ask.ts";
 import { Assignment } from "./assignment.ts";
+import { installDialogs } from "./dialogs.ts";
 import { installDisplay } from "./display.ts";
+import { Inheritance } from "./inheritance.ts";
 import { installLeaving } from "./leaving.ts";
 import { installLimits } from "./limits.ts";
-import { trackOffspring } from "./offspring.ts";
+import { installMasking } from "./masking.ts";
 import { installPeople } from "./people.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
 import { runUnattended } from "./unattended.ts";
 
-/** Node keeps this module across a `/reload`, while Pi runs the function below again. */
-let kept: Assignment | undefined;
+interface Worker {
+  readonly assignment: Assignment;
+  readonly inheritance: Inheritance;
+}
 
-function takeAssignment(): Assignment {
+/** Node keeps this module across a `/reload`, while Pi runs the function below again. */
+let kept: Worker | undefined;
+
+function becomeWorker(): Worker {
   const path = process.env[FOLDER_VARIABLE];
   if (!path) throw new Error("This extension runs only inside a worker that Pions launched");
   delete process.env[FOLDER_VARIABLE];
   const folder = Folder.at(path);
-  trackOffspring(folder);
+  const { config, pins } = readLaunch(folder);
   runUnattended();
-  return new Assignment(folder, readLaunch(folder).config);
+  const assignment = new Assignment(folder, config);
+  return { assignment, inheritance: new Inheritance(assignment, pins) };
 }
 
-export default async function worker(pi: ExtensionAPI): Promise<void> {
-  kept ??= takeAssignment();
-  const assignment = kept;
+/** Pi loads this before the inherited extensions, a marker before each of those, and `last` after them. */
+export default function first(pi: ExtensionAPI): void {
+  kept ??= becomeWorker();
+  const worker = kept;
+  worker.inheritance.installFirst(pi);
+  installDialogs(pi, worker.assignment);
+  Reflect.set(globalThis, Symbol.for("pions.worker"), {
+    marker: (api: ExtensionAPI, index: number) => worker.inheritance.installMarker(api, index),
+    last: (api: ExtensionAPI) => last(api, worker),
+  });
+}
+
+async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Promise<void> {
   const { config, folder, tally } = assignment;
-  const nesting = mayDelegate(config) ? (await import("./nesting.ts")).installNesting(pi, assignment) : undefined;
+  inheritance.installLast(pi);
+  if (config.extensions.includes(MCP_EXTENSION)) await installMcp(pi, inheritance.pins, config.offeredTools);
+  const nesting = mayDelegate(config)
+    ? (await import("./nesting.ts")).installNesting(pi, assignment, inheritance.setup)
+    : undefined;
   const hasOpenWork = (): boolean => nesting?.hasOpenWork() === true;
   const mayContinue = (): boolean => !assignment.halt && !assignment.overLimit && !hasOpenWork();
+  const settings = guardsFrom(config.guards);
 
+  installMasking(pi, assignment);
   tally.observe(pi);
   const guards = installGuards(pi, {
-    settings: config.guards,
+    settings,
     mayContinue,
     acted: (guard, action) => tally.guardActed(guard, action),
     continuesAnswer: () => assignment.answer.continueLast(),
@@ -50,11 +77,12 @@ export default async function worker(pi: ExtensionAPI): Promise<void> {
     },
   });
   const advance = installRun(pi, assignment, {
-    onStart: ({ requirements }) => installRequirements(pi, assignment, requirements, mayContinue),
+    onStart: ({ requirements }) =>
+      installRequirements(pi, assignment, requirements, settings.requirements, mayContinue),
     isCompacting: guards.isBusy,
     hasOpenWork,
   });
-  if (config.diligence) showFeedback(pi, folder.store, config.guards.feedback);
+  if (config.diligence) showFeedback(pi, folder.store, settings.feedback);
   installLimits(pi, assignment, hasOpenWork);
   installAsk(pi, assignment);
   installPeople(pi, assignment);

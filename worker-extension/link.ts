@@ -6,6 +6,11 @@ import { type FromWorker, type Hello, ToWorker } from "../src/protocol/messages.
 import type { Folder } from "../src/store/layout.ts";
 import { readIfRequested } from "../src/store/read.ts";
 
+/** An owner that hangs up on a hello this often in a row cannot read it. */
+const MAX_UNWELCOMED = 10;
+
+const NOT_UNDERSTOOD = "The worker's owner does not understand it. Pions has been updated, so restart the caller's Pi.";
+
 /** The worker's line to whoever owns its operation. It outlasts any one owner. */
 export class Link {
   readonly #folder: Folder;
@@ -27,14 +32,20 @@ export class Link {
   /** Keeps connected, and resolves only when no owner can ever come again. */
   async maintain(hello: Hello, receive: (message: ToWorker) => void): Promise<void> {
     const pause = pacer();
-    for (;;) {
+    let unwelcomed = 0;
+    const receiveAndCount = (message: ToWorker): void => {
+      unwelcomed = 0;
+      receive(message);
+    };
+    while (unwelcomed < MAX_UNWELCOMED) {
       try {
         await reachOwner<ToWorker, FromWorker>(this.#folder, ToWorker, (channel) => {
           this.#channel = channel;
           channel.send(hello);
           if (this.#latestProgress) channel.send(this.#latestProgress);
           for (const { message, payload } of this.#kept) channel.send(message, payload);
-          return receive;
+          unwelcomed++;
+          return receiveAndCount;
         });
         this.#channel = undefined;
         if (!existsSync(this.#folder.path) || readIfRequested(this.#folder)?.operation.end) return;
@@ -44,5 +55,7 @@ export class Link {
       }
       await pause();
     }
+    // Pi clears the screen as it exits, and what is left on it is all that such an owner can be told.
+    process.once("exit", () => console.error(NOT_UNDERSTOOD));
   }
 }

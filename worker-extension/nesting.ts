@@ -1,10 +1,11 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { installDelegation } from "../src/extension/install.ts";
+import type { PiSetup } from "../src/pi/setup.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Lets a worker delegate. While it has open work it must not settle: a notice will start its next run. */
-export function installNesting(pi: ExtensionAPI, assignment: Assignment): { hasOpenWork(): boolean } {
-  const current = installDelegation(pi, { id: assignment.folder.id, config: assignment.config });
+export function installNesting(pi: ExtensionAPI, assignment: Assignment, setup: PiSetup): { hasOpenWork(): boolean } {
+  const current = installDelegation(pi, () => setup, { id: assignment.folder.id, config: assignment.config });
 
   pi.on("session_start", () => {
     const session = current()?.session;

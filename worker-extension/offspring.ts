@@ -1,6 +1,6 @@
 import { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
-import { noteOffspring } from "../src/hosts/launch-files.ts";
+import { noteProcesses } from "../src/hosts/launch-files.ts";
 import { identityOfEntry } from "../src/process/identity.ts";
 import { type ProcessEntry, processTable } from "../src/process/table.ts";
 import type { Folder } from "../src/store/layout.ts";
@@ -16,12 +16,16 @@ function hasMembers(groupId: number): boolean {
 /**
  * Notes each process that this Pi starts, and what that leaves in its process group. The inherited mark alone would
  * miss a program that overwrites its environment with a title, and on macOS every program of the system.
+ *
+ * Gives the function to call once the worker has answered. No command is running then, so a child that is still
+ * there is an extension's, such as a language server.
  */
-export function trackOffspring(folder: Folder): void {
-  const note = (find: () => (ProcessEntry | undefined)[]): void => {
+export function trackOffspring(folder: Folder): () => void {
+  const children = new Set<number>();
+  const note = (notes: "offspring" | "services", find: () => (ProcessEntry | undefined)[]): void => {
     try {
       const identities = find().flatMap((entry) => (entry ? identityOfEntry(entry) : []));
-      noteOffspring(folder, identities);
+      noteProcesses(folder, notes, identities);
     } catch {
       // A note that cannot be written leaves the mark to go by, and must not break the command that it is about.
     }
@@ -32,11 +36,15 @@ export function trackOffspring(folder: Folder): void {
     if (!(child instanceof ChildProcess)) return;
     child.once("spawn", () => {
       const { pid = 0 } = child;
-      note(() => [processTable.entry(pid)]);
-      child.once(
-        "exit",
-        () => hasMembers(pid) && note(() => processTable.entries().filter(({ groupId }) => groupId === pid)),
-      );
+      children.add(pid);
+      note("offspring", () => [processTable.entry(pid)]);
+      child.once("exit", () => {
+        children.delete(pid);
+        if (hasMembers(pid)) note("offspring", () => processTable.entries().filter(({ groupId }) => groupId === pid));
+      });
     });
   });
+  return () => {
+    if (children.size > 0) note("services", () => [...children].map((pid) => processTable.entry(pid)));
+  };
 }

@@ -25,12 +25,6 @@ export function installPeople(pi: ExtensionAPI, assignment: Assignment): void {
     assignment.report({ type: "intervened", action: "thinking", detail: level }),
   );
 
-  pi.on("ui_prompt_start", ({ title, kind }) => {
-    assignment.begin();
-    assignment.setBlock("dialog", title ?? kind);
-  });
-  pi.on("ui_prompt_end", () => assignment.setBlock("dialog"));
-
   const refuse = (_event: unknown, ctx: ExtensionContext): { cancel: true } => {
     ctx.ui.notify("This session belongs to a Pions operation, so it cannot be switched.", "warning");
     return { cancel: true };

@@ -1,5 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import type { GuardSettings } from "../src/config/guard-settings.ts";
 import { finalCheck, isAnswered, MARKS } from "../src/guards/final-check.ts";
 import { oneOf, toolText, withMessage } from "../src/guards/messages.ts";
 import { clip } from "../src/text/plain.ts";
@@ -14,6 +15,7 @@ export function installRequirements(
   pi: ExtensionAPI,
   assignment: Assignment,
   requirements: readonly string[],
+  { enabled, maxReminders }: GuardSettings["requirements"],
   mayContinue: () => boolean,
 ): void {
   if (requirements.length === 0) return;
@@ -21,7 +23,6 @@ export function installRequirements(
     assignment.verdicts = requirements.map((requirement) => ({ requirement, status: "unmarked", evidence: "" }));
   }
   const { verdicts, answer } = assignment;
-  const { enabled, maxReminders } = assignment.config.guards.requirements;
 
   // The system prompt, unlike a message, survives compaction.
   pi.on("before_agent_start", ({ systemPromptOptions }) => {

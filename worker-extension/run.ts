@@ -1,15 +1,13 @@
 import { readFileSync } from "node:fs";
-import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
-import { isFromExtension } from "../src/config/models.ts";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { withMessage } from "../src/guards/messages.ts";
 import { workspaceLabel } from "../src/hosts/herdr/host.ts";
 import { messageOf } from "../src/operation/refusal.ts";
-import { ownIdentity } from "../src/process/identity.ts";
-import type { Hello, Start } from "../src/protocol/messages.ts";
+import type { Start } from "../src/protocol/messages.ts";
 import { matches } from "../src/store/digest.ts";
 import { oneLine } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
-import { activateExtensionTools } from "./unattended.ts";
+import { helloOf } from "./hello.ts";
 
 const MESSAGE_TYPE = "pions-message";
 
@@ -18,7 +16,8 @@ const ROLE =
 
 const ABORTED = {
   reason: "aborted",
-  message: "An extension in the worker aborted its run. Its transcript may say why.",
+  message:
+    'An extension in the worker aborted its run. Its transcript may say why, and "skipExtensions" in your own pions.json can leave it out.',
 };
 
 export interface RunHooks {
@@ -74,13 +73,13 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     // A reload happens only while Pi is idle, so the worker was paused or waiting for a child.
     if (event.reason === "reload") rest = assignment.block?.cause === "paused" ? "aborted" : "settled";
     hasKeys = rest === "aborted";
-    if (!assignment.config.tools) activateExtensionTools(pi);
+
     context.ui.onTerminalInput(() => {
       hasKeys = true;
       return undefined;
     });
     assignment.events.on("change", advance);
-    assignment.connect(helloOf(pi, context));
+    assignment.connect(() => helloOf(pi, context));
     advance();
   });
   pi.on("session_shutdown", () => {
@@ -121,24 +120,6 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
   pi.on("session_compact", () => void setImmediate(advance));
   pi.on("session_compact_failed", () => void setImmediate(advance));
   return advance;
-}
-
-function helloOf(pi: ExtensionAPI, ctx: ExtensionContext): Hello {
-  const { model, modelRegistry, sessionManager } = ctx;
-  return {
-    type: "hello",
-    process: ownIdentity(),
-    session: { id: sessionManager.getSessionId(), file: sessionManager.getSessionFile() },
-    observed: {
-      model: model && { provider: model.provider, id: model.id },
-      providerFromExtension: model !== undefined && isFromExtension(modelRegistry, model.provider),
-      thinkingLevel: pi.getThinkingLevel(),
-      tools: pi.getActiveTools(),
-      cwd: ctx.cwd,
-      trusted: ctx.isProjectTrusted(),
-      piVersion: VERSION,
-    },
-  };
 }
 
 async function giveTask(pi: ExtensionAPI, ctx: ExtensionContext, assignment: Assignment, start: Start): Promise<void> {

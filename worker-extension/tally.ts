@@ -11,19 +11,24 @@ import {
   type Usage,
 } from "../src/operation/evidence.ts";
 import { clip, oneLine } from "../src/text/plain.ts";
+import type { Mask } from "../src/text/secrets.ts";
 
 const RECENT_MESSAGES = 3;
 const LINE_CHARS = 160;
+/** Enough to hold the whole of any secret that begins within a line. */
+const MASKED_CHARS = 8192;
 const MAX_PATH_CHARS = 1000;
 
 /** Counts what the worker does, in bounded space. */
 export class Tally {
   readonly #evidence: Evidence = structuredClone(NO_EVIDENCE);
   readonly #onChange: () => void;
+  readonly #mask: Mask;
   #activity = "starting";
   #messages: string[] = [];
 
-  constructor(onChange: () => void) {
+  constructor(mask: Mask, onChange: () => void) {
+    this.#mask = mask;
     this.#onChange = onChange;
   }
 
@@ -51,7 +56,7 @@ export class Tally {
       const calls = Object.hasOwn(toolCalls, name) ? (toolCalls[name] ?? 0) : 0;
       if (calls > 0 || this.#hasRoom(Object.keys(toolCalls))) toolCalls[name] = calls + 1;
       const subject = Object.values(args ?? {}).find((value) => typeof value === "string");
-      this.setActivity(`${name} ${clip(subject ?? "", LINE_CHARS)}`);
+      this.setActivity(`${name} ${subject ?? ""}`);
       this.#remember(this.#activity);
     });
     pi.on("tool_result", ({ toolName, input, isError }, { cwd }) => {
@@ -63,7 +68,7 @@ export class Tally {
   }
 
   setActivity(activity: string): void {
-    this.#activity = oneLine(activity, LINE_CHARS);
+    this.#activity = this.#line(activity);
     this.#onChange();
   }
 
@@ -83,7 +88,11 @@ export class Tally {
   }
 
   #remember(text: string): void {
-    if (text) this.#messages = [...this.#messages, oneLine(text, LINE_CHARS)].slice(-RECENT_MESSAGES);
+    if (text) this.#messages = [...this.#messages, this.#line(text)].slice(-RECENT_MESSAGES);
+  }
+
+  #line(text: string): string {
+    return oneLine(this.#mask(text.slice(0, MASKED_CHARS)), LINE_CHARS);
   }
 
   #hasRoom(list: readonly unknown[]): boolean {

@@ -1,6 +1,3 @@
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { BUILT_IN_TOOLS } from "../src/operation/configuration.ts";
-
 /** Gets Pi past the two places where it counts on a person with a shell. Once for the process. */
 export function runUnattended(): void {
   // After a deprecation warning, Pi waits for any key before it starts, and waits with `once`.
@@ -17,13 +14,4 @@ export function runUnattended(): void {
 
   // Ctrl+Z takes the TUI down until a SIGCONT, and no shell is there to send one.
   process.on("SIGTSTP", () => process.kill(process.pid, "SIGCONT"));
-}
-
-/** Pi restores the tools that a session last had, and a person may have opened it without the worker's extensions. */
-export function activateExtensionTools(pi: ExtensionAPI): void {
-  const declarable = pi.getAllTools().filter(({ exposure }) => exposure === "direct" || exposure === "model-only");
-  const added = declarable
-    .map(({ name }) => name)
-    .filter((name) => !BUILT_IN_TOOLS.includes(name) && name !== "powershell");
-  pi.setActiveTools([...new Set([...pi.getActiveTools(), ...added])]);
 }

@@ -90,6 +90,21 @@ export class RpcPi extends EventEmitter {
     return this.notifications(from).join("\n");
   }
 
+  /** Answers every dialog with what `reply` gives for it, and gives the list that collects their titles. */
+  answerDialogs(reply) {
+    const titles = [];
+    let seen = this.events.length;
+    this.on("events", () => {
+      for (const event of this.events.slice(seen)) {
+        if (!["select", "confirm", "input"].includes(event.method)) continue;
+        titles.push([event.title, event.message].filter(Boolean).join("\n"));
+        this.write({ type: "extension_ui_response", id: event.id, ...reply(event) });
+      }
+      seen = this.events.length;
+    });
+    return titles;
+  }
+
   notifications(from = 0) {
     return this.events
       .slice(from)

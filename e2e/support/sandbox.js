@@ -7,6 +7,7 @@ import { until } from "../../src/process/stop.ts";
 import { processTable } from "../../src/process/table.ts";
 import { Store } from "../../src/store/layout.ts";
 import { ScriptedModel } from "./model.js";
+import { Outside } from "./outside.js";
 import { RpcPi } from "./rpc.js";
 import { Terminal } from "./terminal.js";
 
@@ -15,14 +16,21 @@ export const PI = join(ROOT, "node_modules/@earendil-works/pi-coding-agent/dist/
 export const CLI = join(ROOT, "dist/bundles/cli.cjs");
 export const fixture = (name) => join(ROOT, "e2e/fixtures", name);
 
-/** A private home, agent folder, store and git repository, with Pions installed and a scripted model as the default. */
+export const example = (name) => join(ROOT, "node_modules/@earendil-works/pi-coding-agent/examples/extensions", name);
+export const GATE = example("permission-gate.ts");
+
+/**
+ * A private home, agent folder, store and git repository, set up as a user's are: Pions and Pi's permission gate are
+ * installed, the repository has saved trust, and Pi is online, against mocks. A scripted model is the default.
+ */
 export class Sandbox {
   static async create(options) {
-    return new Sandbox(await new ScriptedModel().start(), options);
+    return new Sandbox(await new ScriptedModel().start(), await new Outside().start(), options);
   }
 
-  constructor(model, { under = "", settings, models = {}, apiKey = "scripted", config } = {}) {
+  constructor(model, outside, { under = "", settings, models = {}, apiKey = "scripted", config } = {}) {
     this.model = model;
+    this.outside = outside;
     this.root = realpathSync(mkdtempSync(join(tmpdir(), "pions-")));
     this.home = join(this.root, "home");
     this.agent = join(this.root, under, "agent");
@@ -33,7 +41,7 @@ export class Sandbox {
       PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
       HOME: this.home,
       LANG: "C.UTF-8",
-      PI_OFFLINE: "1",
+      ...outside.env,
       PI_CODING_AGENT_DIR: this.agent,
       PIONS_STATE_DIR: this.state,
     };
@@ -50,7 +58,8 @@ export class Sandbox {
     ];
     const scripted = { baseUrl: model.url, api: "openai-completions", apiKey, models: known };
     this.write(join(this.agent, "models.json"), { providers: { scripted } });
-    this.settings({ packages: [ROOT], ...settings });
+    this.write(join(this.agent, "trust.json"), { [this.repo]: true });
+    this.settings(settings);
     if (config) this.config(config);
   }
 
@@ -70,14 +79,18 @@ export class Sandbox {
 
   settings(settings) {
     const defaults = { defaultProvider: "scripted", defaultModel: "a", retry: { baseDelayMs: 1 } };
-    this.write(join(this.agent, "settings.json"), { ...defaults, ...settings });
+    this.write(join(this.agent, "settings.json"), { ...defaults, packages: [ROOT], extensions: [GATE], ...settings });
   }
 
   config(config) {
     this.write(".pions.json", config);
   }
 
-  /** Installs fixture extensions in Pi and has workers load them. */
+  userConfig(config) {
+    this.write(join(this.agent, "pions.json"), config);
+  }
+
+  /** Installs fixture extensions in Pi, and names them in the project's `extensions`. */
   workerExtensions(names, config) {
     this.settings({ packages: [ROOT, ...names.map(fixture)] });
     this.config({ extensions: names.map(fixture), ...config });
@@ -143,6 +156,7 @@ export class Sandbox {
 
   async dispose() {
     this.model.stop();
+    this.outside.stop();
     await until(() => {
       const left = this.processes();
       for (const entry of left) signal(identityOfEntry(entry), "SIGKILL");

@@ -8,7 +8,7 @@ import { gate } from "./model.js";
 import { fixture, Sandbox } from "./sandbox.js";
 
 export { bash, call, gate } from "./model.js";
-export { CLI, fixture, PI, ROOT } from "./sandbox.js";
+export { CLI, example, fixture, GATE, PI, ROOT } from "./sandbox.js";
 
 export const LONG = Boolean(process.env.PIONS_LONG);
 

@@ -4,7 +4,7 @@ import { readExport, writeExport } from "../report/export.ts";
 import { filesOf, type Verification, verify } from "../report/verify.ts";
 import { FILE_MODE } from "../store/files.ts";
 import { type Folder, stateFolder } from "../store/layout.ts";
-import { decodeLog } from "../store/log-format.ts";
+import { decodeLog, FORMAT_VERSION } from "../store/log-format.ts";
 import { allStores, listIds } from "../store/read.ts";
 import { count } from "../text/figures.ts";
 import { plain } from "../text/plain.ts";
@@ -95,8 +95,10 @@ export function exportCommand(id: string, options: Options & { output?: string }
   const { fault } = verify(files);
   if (fault) throw new Refusal("corrupt", fault);
   // A result that was written but never accepted is no part of the record.
-  const result = decodeLog(files.log, folder.id).operation?.acceptance && files.result;
-  const { text, fingerprint } = writeExport(folder.store.state, { ...files, result });
+  const { operation, records } = decodeLog(files.log, folder.id);
+  const result = operation?.acceptance && files.result;
+  const version = records[0]?.version ?? FORMAT_VERSION;
+  const { text, fingerprint } = writeExport(folder.store.state, { ...files, result }, version);
   if (options.output === undefined) {
     process.stdout.write(text);
     return void process.stderr.write(`signed by key ${fingerprint}\n`);

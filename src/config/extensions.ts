@@ -1,62 +1,69 @@
 import { realpathSync } from "node:fs";
+import { homedir } from "node:os";
 import { basename, dirname, resolve } from "node:path";
-import { DefaultPackageManager, type ResolvedResource, SettingsManager } from "@earendil-works/pi-coding-agent";
 import { Refusal } from "../operation/refusal.ts";
+import type { LoadedExtension } from "../pi/setup.ts";
 import { unlessMissing } from "../store/files.ts";
 import { oneLine } from "../text/plain.ts";
+import type { UserOnlySettings } from "./settings.ts";
 
-const BUILT_IN = ["mcp", "codemode", "tool-search", "llama.cpp"];
+/** Pions shows a worker's state itself. With this loaded, a restarted Herdr would reopen the session in a bare Pi. */
+const HERDR_INTEGRATION = "herdr-agent-state.ts";
 
-interface Place {
-  readonly cwd: string;
-  readonly isFolderTrusted: boolean;
-  readonly repository: string;
-  readonly agentFolder: string;
+function canonical(path: string): string {
+  return unlessMissing(() => realpathSync(path)) ?? path;
 }
 
-/** The files of the named packages, from among those that this Pi has installed and enabled. Downloads nothing. */
-export async function resolveExtensions(
-  sources: readonly string[],
-  { cwd, isFolderTrusted, repository, agentFolder }: Place,
-): Promise<string[]> {
-  if (sources.length === 0) return [];
-  const settingsManager = SettingsManager.create(cwd, agentFolder, { projectTrusted: isFolderTrusted });
-  const packages = new DefaultPackageManager({
-    cwd,
-    agentDir: agentFolder,
-    settingsManager,
-    builtinExtensions: BUILT_IN,
-  });
-  const { extensions } = await packages.resolve(async () => "skip");
-  const canonical = (path: string | undefined): string | undefined => path && unlessMissing(() => realpathSync(path));
+/** A package's source without its version or ref, and without the parts that its spellings differ in. */
+function packageName(source: string): string {
+  return source
+    .replace(/^git:(?!\/\/)/, "")
+    .replace(/^\w+:\/\//, "")
+    .replace(/^git@([^:/]+)[:/]/, "$1/")
+    .replace(/(?<!^npm:)[@#].*$/, "")
+    .replace(/\.git$/, "");
+}
 
-  const paths = sources.map((given) => {
-    const source = given.trim();
-    const refuse = (problem: string): Refusal =>
-      new Refusal("invalid_config", `"${oneLine(source, 200)}" in "extensions" ${problem}`);
-    const roots = source.startsWith("builtin:")
-      ? []
-      : [
-          packages.getInstalledPath(source, "project"),
-          packages.getInstalledPath(source, "user"),
-          resolve(repository, source),
-        ];
-    const known = new Set(roots.flatMap((root) => canonical(root) ?? []));
-    const belongs = ({ path, metadata }: ResolvedResource): boolean =>
-      path === source ||
-      (metadata.origin === "package" && metadata.source === source) ||
-      [path, metadata.origin === "package" ? metadata.packageRoot : dirname(path)].some((own) =>
-        known.has(canonical(own) ?? ""),
-      );
-    const found = extensions.filter(belongs);
-    if (found.some(({ path }) => basename(path) === "pions.ts") || /(^npm:|\/)pions(\.git)?(@.*)?$/.test(source)) {
-      throw refuse('is Pions itself. Remove it; "maxDepth" is what lets workers delegate.');
-    }
-    if (found.length === 0)
-      throw refuse("is not an extension that this Pi has installed. Run `pi install` for it, or remove it.");
-    const enabled = found.filter((resource) => resource.enabled);
-    if (enabled.length === 0) throw refuse("is disabled in Pi. Enable it with `pi config`, or remove it.");
-    return enabled.map(({ path }) => path);
+/** The loaded extensions that `name` stands for: a package as Pi's settings have it, a file, or a file's folder. */
+function named(name: string, loaded: readonly LoadedExtension[], folders: readonly string[]): string[] {
+  const places = folders.map((folder) => canonical(resolve(folder, name.replace(/^~(?=\/)/, homedir()))));
+  const isNamed = ({ path, source, packageFolder }: LoadedExtension): boolean => {
+    if (path.startsWith("builtin:")) return path === name;
+    if (source !== undefined && packageName(source) === packageName(name)) return true;
+    return [path, packageFolder ?? dirname(path)].some((own) => places.includes(canonical(own)));
+  };
+  return loaded.filter(isNamed).map(({ path }) => path);
+}
+
+/** The files that `extensions` names. Relative paths start in one of `folders`. */
+export function findNamed(
+  names: readonly string[],
+  loaded: readonly LoadedExtension[],
+  folders: readonly string[],
+): string[] {
+  const paths = names.flatMap((given) => {
+    const name = given.trim();
+    const found = named(name, loaded, folders);
+    if (found.length > 0) return found;
+    const problem = /(^npm:|\/)pions(\.git)?(@.*)?$/.test(name)
+      ? 'is Pions itself. Remove it; "maxDepth" is what lets workers delegate.'
+      : "is not one of the other extensions that this Pi has loaded. Install or enable it and run /reload, or remove it.";
+    throw new Refusal("invalid_config", `"${oneLine(name, 200)}" in "extensions" ${problem}`);
   });
-  return [...new Set(paths.flat())];
+  return [...new Set(paths)];
+}
+
+/** What a worker loads: all that its caller has, less what the user's own file skips. */
+export function inheritedExtensions(
+  loaded: readonly LoadedExtension[],
+  namedPaths: readonly string[] | undefined,
+  { skipExtensions }: UserOnlySettings,
+  agentFolder: string,
+): string[] {
+  const skips = [skipExtensions].flat().map((name) => name.trim());
+  const skipped = skips.flatMap((name) => named(name, loaded, [agentFolder]));
+  return loaded
+    .map(({ path }) => path)
+    .filter((path) => !skipped.includes(path) && basename(path) !== HERDR_INTEGRATION)
+    .filter((path) => !skips.includes("*") || namedPaths?.includes(path));
 }

@@ -23,6 +23,7 @@ export function findModel(registry: ModelRegistry, name: string): Model<Api> {
   );
 }
 
-export function isFromExtension(registry: ModelRegistry, provider: string): boolean {
-  return registry.getRegisteredProviderIds().includes(provider);
+/** A virtual model is one that an extension routes to others, under any provider's name. */
+export function isFromExtension(registry: ModelRegistry, model: Model<Api>): boolean {
+  return model.api === "pi-virtual" || registry.getRegisteredProviderIds().includes(model.provider);
 }

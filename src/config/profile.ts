@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import * as v from "valibot";
-import { BUILT_IN_TOOLS, Limits, ThinkingLevel } from "../operation/configuration.ts";
+import { BUILT_IN_TOOLS, ThinkingLevel } from "../operation/configuration.ts";
 import { messageOf } from "../operation/refusal.ts";
+import { LimitSettings } from "./limits.ts";
 import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt } from "./source.ts";
 
 /** Pi's own parser, passed in because the `pions` command has to find a Pi first. */
@@ -39,7 +40,7 @@ const Frontmatter = v.object({
   ephemeral: v.nullish(v.boolean()),
   context: v.nullish(keyword(v.picklist(["fresh", "fork"]))),
   worktree: v.nullish(v.boolean()),
-  limits: v.nullish(Limits),
+  limits: v.nullish(LimitSettings),
   allowNestedSubagents: v.nullish(v.boolean()),
 });
 

@@ -6,7 +6,8 @@ import * as v from "valibot";
 import type { Environment } from "../hosts/environment.ts";
 import { herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
 import {
-  missingProvider,
+  BUILT_IN_TOOLS,
+  mayDelegate,
   modelLabel,
   type RequestedConfig,
   type ResolvedConfig,
@@ -16,15 +17,19 @@ import {
 import { shortId } from "../operation/limits.ts";
 import { messageOf, Refusal } from "../operation/refusal.ts";
 import { git } from "../owner/worktree.ts";
+import { findChange, type Pins, withCode } from "../pi/pins.ts";
+import { type LoadedExtension, type PiSetup, SDK_VARIABLE } from "../pi/setup.ts";
+import type { CallerTool } from "../pi/tools.ts";
 import { makeFolder } from "../store/files.ts";
 import type { Store } from "../store/layout.ts";
 import { findCheckout } from "../store/repository.ts";
-import { resolveExtensions } from "./extensions.ts";
+import { findNamed, inheritedExtensions } from "./extensions.ts";
 import { findModel, isFromExtension } from "./models.ts";
-import { narrow, toolName } from "./narrow.ts";
+import { narrow } from "./narrow.ts";
 import type { Profile } from "./profile.ts";
-import type { Settings } from "./settings.ts";
+import { projectFolder, type Settings, type UserOnlySettings } from "./settings.ts";
 import { invalidConfig } from "./source.ts";
+import { offerTools, toolName, toolsToGive } from "./tools.ts";
 
 /** The operation that a Pi is itself the worker of. */
 export interface OwnOperation {
@@ -45,6 +50,11 @@ export interface Caller {
   readonly model: Model<Api> | undefined;
   readonly thinkingLevel: ThinkingLevel;
   readonly own: OwnOperation | undefined;
+  readonly setup: PiSetup;
+  /** As of the call. */
+  readonly tools: readonly CallerTool[];
+  /** As of Pi's start or last reload. */
+  readonly userOnly: UserOnlySettings;
 }
 
 export interface Configured {
@@ -69,18 +79,18 @@ export async function resolveWorker(
     const problem = `${modelLabel(model)} has no thinking level "${wantedLevel}". Its nearest is "${thinkingLevel}".`;
     throw new Refusal("invalid_config", `${problem} Change "thinkingLevel" in .pions.json.`);
   }
-  const extensions = await resolveExtensions(requested.extensions ?? [], caller);
-  const providerFromExtension = isFromExtension(caller.registry, model.provider);
-  if (providerFromExtension && extensions.length === 0)
-    throw new Refusal("invalid_config", missingProvider(model.provider));
+  const folders = [projectFolder(caller.cwd), caller.agentFolder, join(caller.cwd, ".pi")];
+  const excludedTools = profile?.excludeTools?.map(toolName) ?? [];
+  // A profile that excludes anything gets only the extensions' tools that it names itself.
+  const isBuiltInOnly = excludedTools.length > 0 && !profile?.extensions;
 
   const resolved = situate(caller, settings, {
     model: { provider: model.provider, id: model.id },
-    providerFromExtension,
+    providerFromExtension: isFromExtension(caller.registry, model),
     thinkingLevel,
-    tools: requested.tools?.map(toolName),
-    excludedTools: profile?.excludeTools?.map(toolName) ?? [],
-    extensions,
+    tools: requested.tools?.map(toolName) ?? (isBuiltInOnly ? BUILT_IN_TOOLS : undefined),
+    excludedTools,
+    namedExtensions: requested.extensions && findNamed(requested.extensions, loadedBy(caller), folders),
     systemPrompt: profile?.systemPrompt || undefined,
     ...(await placeOf(caller, profile, id)),
     session: profile?.ephemeral ? "ephemeral" : (profile?.context ?? "fresh"),
@@ -92,12 +102,40 @@ export async function resolveWorker(
   return { requested, resolved };
 }
 
-/** Adds what depends on who calls: the host, the trust and the nesting. A follow-up gets these anew. */
-export function situate(
-  caller: Caller,
-  settings: Settings,
-  config: Omit<ResolvedConfig, "host" | "herdrIntegration" | "trusted" | "ancestors">,
-): ResolvedConfig {
+function loadedBy({ setup }: Caller): readonly LoadedExtension[] {
+  if (setup.extensions) return setup.extensions;
+  throw new Refusal(
+    "invalid_config",
+    `Pions cannot see what guards this program's Pi, so a worker might be freer than it. Set ${SDK_VARIABLE} to a JSON array of the extensions that workers must load.`,
+  );
+}
+
+/** What a worker of this caller would load. */
+export function extensionsFor(caller: Caller, namedExtensions: readonly string[] | undefined): string[] {
+  const loaded = loadedBy(caller);
+  // What a worker has loaded is already what the user's file lets workers have.
+  if (caller.own) return loaded.map(({ path }) => path);
+  return inheritedExtensions(loaded, namedExtensions, caller.userOnly, caller.agentFolder);
+}
+
+/** The tools that this caller may hand on. A grant is for the user's own Pi, and would undo a worker's profile. */
+export function givableTools({ tools, own, userOnly }: Caller): string[] {
+  return toolsToGive(tools, own ? [] : userOnly.grantTools);
+}
+
+/** The files that must be as the caller loaded them when the worker starts. Refuses if one has changed already. */
+export function checkPins({ setup }: Caller, config: ResolvedConfig): Pins {
+  const pins = withCode(setup.pins, config.extensions);
+  const change = findChange(pins, config);
+  if (change) throw new Refusal("forbidden", change);
+  return pins;
+}
+
+type FromCaller =
+  "host" | "trusted" | "ancestors" | "extensions" | "offeredTools" | "withheldTools" | "piFlags" | "extensionFlags";
+
+/** Adds what depends on who calls. A follow-up gets these anew, so it is bound by whoever sends it. */
+export function situate(caller: Caller, settings: Settings, config: Omit<ResolvedConfig, FromCaller>): ResolvedConfig {
   const { environment, own } = caller;
   const { provider } = config.model;
   // Pi takes such a key only as an argument, which anyone can read. Without it a worker might bill another account.
@@ -113,15 +151,17 @@ export function situate(
       `Herdr is not running: there is no socket at ${herdrSocket(environment)}. ${next}`,
     );
   }
-  const integration = join(caller.agentFolder, "extensions", "herdr-agent-state.ts");
   const situated = {
     ...config,
+    ...(own && narrow(config, own.config)),
     host,
-    herdrIntegration: host === "herdr" && existsSync(integration) ? integration : undefined,
     trusted: config.cwd === caller.cwd ? caller.isFolderTrusted : hasSavedTrust(caller, config.cwd),
     ancestors: own ? [...own.config.ancestors, own.id] : [],
+    extensions: extensionsFor(caller, config.namedExtensions),
+    piFlags: [...caller.setup.piFlags],
+    extensionFlags: Object.keys(caller.setup.extensionFlags),
   };
-  return own ? narrow(situated, own.config) : situated;
+  return { ...situated, ...offerTools(situated, caller.tools, givableTools(caller), mayDelegate(situated)) };
 }
 
 function requestOf(settings: Settings, profile: Profile | undefined): RequestedConfig {

@@ -1,4 +1,5 @@
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -8,22 +9,26 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import * as v from "valibot";
-import { Limits, ThinkingLevel } from "../operation/configuration.ts";
-import { GuardSettings, ModelName } from "../operation/guard-settings.ts";
+import { ThinkingLevel } from "../operation/configuration.ts";
+import { findCheckout, findRepository } from "../store/repository.ts";
+import { GuardSettings, ModelSetting } from "./guard-settings.ts";
+import { LimitSettings } from "./limits.ts";
 import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt, readSource } from "./source.ts";
 
 const whole = (most: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(most));
 
 export const Settings = v.strictObject({
   $schema: v.optional(v.string()),
-  model: v.optional(ModelName),
+  model: v.optional(ModelSetting),
   thinkingLevel: v.optional(ThinkingLevel),
   extensions: v.optional(v.array(v.string())),
+  skipExtensions: v.optional(v.union([v.literal("*"), v.array(v.string())]), []),
+  grantTools: v.optional(v.array(v.string()), []),
   host: v.optional(v.picklist(["auto", "herdr", "embedded"]), "auto"),
   notify: v.optional(v.picklist(["wake", "card", "off"]), "wake"),
   maxWorkers: v.optional(whole(256), 8),
   maxDepth: v.optional(whole(8), 1),
-  limits: v.optional(Limits, {}),
+  limits: v.optional(LimitSettings, {}),
   guards: v.optional(GuardSettings, {}),
   diligence: v.optional(v.boolean(), false),
 });
@@ -33,10 +38,26 @@ export const DEFAULT_SETTINGS: Settings = v.parse(Settings, {});
 
 const KEYWORD_KEYS = ["thinkingLevel", "host", "notify"];
 
-/** The repository's `.pions.json` over the agent folder's `pions.json`. Leave out a repository that is not trusted. */
-export function loadSettings(agentFolder: string, repository: string | undefined): Settings {
-  const paths = [join(agentFolder, "pions.json"), ...(repository ? [join(repository, ".pions.json")] : [])];
-  const layers = paths.flatMap((path) => readLayer(path) ?? []);
+/** These lift what protects the user, so a repository may not set them. */
+const USER_ONLY_KEYS = ["skipExtensions", "grantTools"] as const;
+export type UserOnlySettings = Pick<Settings, (typeof USER_ONLY_KEYS)[number]>;
+
+/** The `.pions.json` of the checkout that holds `cwd`. A linked worktree without one has the main checkout's. */
+export function projectFile(cwd: string): string {
+  const own = join(findCheckout(cwd) ?? cwd, ".pions.json");
+  return existsSync(own) ? own : join(findRepository(cwd), ".pions.json");
+}
+
+/** Where a relative path in the project's configuration starts. */
+export function projectFolder(cwd: string): string {
+  return dirname(projectFile(cwd));
+}
+
+/** The project's `.pions.json` over the agent folder's `pions.json`. Leave out the `cwd` of an untrusted project. */
+export function loadSettings(agentFolder: string, cwd: string | undefined): Settings {
+  const user = readLayer(join(agentFolder, "pions.json"), []);
+  const project = cwd === undefined ? undefined : readLayer(projectFile(cwd), USER_ONLY_KEYS);
+  const layers = [user, project].filter((layer) => layer !== undefined);
   return layers.length > 0 ? v.parse(Settings, layers.reduce<unknown>(merge, {})) : DEFAULT_SETTINGS;
 }
 
@@ -52,7 +73,7 @@ function merge(under: unknown, over: unknown): unknown {
   };
 }
 
-function readLayer(path: string): unknown {
+function readLayer(path: string, forbiddenKeys: readonly string[]): unknown {
   const text = readSource(path);
   if (text === undefined) return undefined;
   const refuse = (offset: number, problem: string): Error => invalidConfig(path, lineAt(text, offset), problem);
@@ -64,6 +85,11 @@ function readLayer(path: string): unknown {
   if (tree.type !== "object") throw refuse(tree.offset, "The file must hold one JSON object.");
   const repeated = findRepeatedKey(tree);
   if (repeated) throw refuse(repeated.offset, `The key "${repeated.value}" appears twice.`);
+
+  for (const key of forbiddenKeys) {
+    const node = findNodeAtLocation(tree, [key]);
+    if (node) throw refuse(node.offset, `"${key}" may stand only in your own pions.json, in Pi's agent folder.`);
+  }
 
   const entries = Object.entries(getNodeValue(tree));
   const layer = Object.fromEntries(

@@ -1,10 +1,12 @@
 import { writeFileSync } from "node:fs";
 import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { checkPins, resolveWorker } from "../config/resolve.ts";
 import { shortId } from "../operation/limits.ts";
 import { asRefusal, Refusal } from "../operation/refusal.ts";
 import { cancelOperation, peek, recover } from "../owner/client.ts";
 import { closeThread } from "../owner/threads.ts";
+import { toolsKnown } from "../pi/tools.ts";
 import { diagnose, findingLines } from "../report/doctor.ts";
 import { listLine, totalsLine } from "../report/list.ts";
 import { outcomeText } from "../report/outcome.ts";
@@ -12,13 +14,15 @@ import { sectionLines, sectionsOf } from "../report/show.ts";
 import { plain } from "../text/plain.ts";
 import { runWatchCommand, WATCH_VERBS } from "../watch/views.ts";
 import type { Watches } from "../watch/watches.ts";
+import { answerDialog } from "./dialogs.ts";
 import type { Workplace } from "./tools/define.ts";
 import { openPanel } from "./views/open-panel.ts";
 import { listOperations, personIn } from "./views/operation-items.ts";
 
 const MAX_LISTED = 50;
-const VERBS = ["list", "show", "cancel", "close", "doctor", "watch"];
-const USAGE = "Use /pions, /pions list [all], show <id>, cancel <id>, close <id> [force], doctor or watch.";
+const VERBS = ["list", "show", "answer", "cancel", "close", "doctor", "watch"];
+const USAGE =
+  "Use /pions, /pions list [all], show <id>, answer <id>, cancel <id>, close <id> [force], doctor or watch.";
 
 export async function runCommand(
   args: string,
@@ -64,10 +68,25 @@ async function answer(verb: string, rest: string, { session }: Workplace): Promi
   if (verb === "doctor" && first === undefined) {
     const project = session.ctx.isProjectTrusted() ? session : undefined;
     return findingLines(
-      await diagnose({ agentFolder: getAgentDir(), project, pi: { version: VERSION, parseFrontmatter } }),
+      await diagnose({
+        agentFolder: getAgentDir(),
+        project,
+        pi: { version: VERSION, parseFrontmatter },
+        async defaultWorker() {
+          await toolsKnown(session.pi);
+          const { resolved } = await resolveWorker(session.caller(), session.settings(), undefined, "");
+          checkPins(session.caller(), resolved);
+          return resolved;
+        },
+      }),
     );
   }
   if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(await peek(session.find(first))));
+  if (verb === "answer" && first && isPlain) {
+    if (!session.ctx.hasUI) throw new Refusal("unavailable", "Answering a dialog needs Pi in TUI or RPC mode.");
+    const isAnswered = await answerDialog(session, session.snapshot(session.find(first)));
+    return [isAnswered ? "The worker has your answer." : "The dialog was closed in the worker."];
+  }
   if (verb === "cancel" && first && isPlain)
     return [outcomeText(await cancelOperation(session.find(first), personIn(session)))];
   if (verb === "close" && first && (isPlain || second === "force") && surplus.length === 0) {
@@ -91,9 +110,9 @@ export function completeCommand(typed: string, { session }: Workplace, watches: 
   if (lead === "watch ") items = offer(WATCH_VERBS);
   if (/^watch (show|stop|resume) $/.test(lead))
     items = watches.book.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
-  if (/^(show|cancel|close) $/.test(lead) && session.ctx.isProjectTrusted()) {
+  if (/^(show|answer|cancel|close) $/.test(lead) && session.ctx.isProjectTrusted()) {
     const fitting = listOperations(session, true).summaries.filter(
-      ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead === "cancel "),
+      ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead !== "close "),
     );
     items = fitting.map(({ operationId, state, name }) => offerId(operationId, `${state} ${plain(name)}`));
   }

@@ -1,4 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { knownSecrets } from "../pi/credentials.ts";
+import { maskOf } from "../text/secrets.ts";
 import type { Ledger } from "./ledger.ts";
 
 export const MAX_NOTICE_CHARS = 32_000;
@@ -82,7 +84,8 @@ export class Courier {
     return mustWait ? undefined : source(this.#ledger.read());
   }
 
-  #send({ customType, text, details, manner }: Notice): "woken" | "placed" {
+  #send({ customType, text: unmasked, details, manner }: Notice): "woken" | "placed" {
+    const text = maskOf(knownSecrets())(unmasked);
     const triggerTurn = manner === "wake" && this.mayWake;
     if (manner === "aside") this.#pi.appendEntry(customType, { ...details, text });
     else this.#pi.sendMessage({ customType, content: text, display: true, details }, { triggerTurn });

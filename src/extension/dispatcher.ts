@@ -2,19 +2,23 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { convertToLlm, SessionManager } from "@earendil-works/pi-coding-agent";
+import { guardsFrom } from "../config/guard-settings.ts";
 import { pickProfile } from "../config/profiles.ts";
-import { resolveWorker, situate } from "../config/resolve.ts";
+import { checkPins, resolveWorker, situate } from "../config/resolve.ts";
 import { currentEnvironment } from "../hosts/environment.ts";
 import { Refusal } from "../operation/refusal.ts";
 import { ensureSessionFile, type Plan } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { checkContinuable, continueThread } from "../owner/threads.ts";
+import { piCommand } from "../pi/command.ts";
+import { withInheritedValues } from "../pi/inherited-values.ts";
+import { toolsKnown } from "../pi/tools.ts";
 import { ownIdentity } from "../process/identity.ts";
 import { digestOf } from "../store/digest.ts";
 import { createDraft } from "../store/drafts.ts";
 import type { Folder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
-import { piCommand } from "./pi-command.ts";
+
 import type { CallerSession } from "./session.ts";
 
 /** What a call wants: a new thread, under a profile or not, or the next operation of a thread. */
@@ -94,6 +98,7 @@ export class Dispatcher {
         id = randomUUID();
         plan = await this.#plan(wish, id);
       }
+      checkPins(session.caller(), plan.resolved);
       if (session.closed) throw new Refusal("unavailable", "This Pi session is closing. Ask again in the next one.");
       const queued = !draft && !session.crew.hasFreeSlot;
       draft ??= this.#draft(id, plan);
@@ -134,6 +139,7 @@ export class Dispatcher {
 
   async #plan(wish: Wish, id: string): Promise<Plan> {
     const session = this.#session;
+    await toolsKnown(session.pi);
     const settings = session.settings();
     const caller = { repository: session.repository, sessionId: session.id };
     if ("profile" in wish) {
@@ -142,26 +148,24 @@ export class Dispatcher {
     }
     checkContinuable(wish.previous);
     const { thread, requested, resolved, id: follows } = wish.previous.operation.request;
-    const gone = [resolved.worktree ? [] : resolved.cwd, resolved.extensions]
-      .flat()
-      .find((path) => path.startsWith("/") && !existsSync(path));
-    if (gone)
-      throw new Refusal(
-        "invalid_config",
-        `The thread's configuration needs ${gone}, which is gone. Delegate a new task.`,
-      );
+    if (!resolved.worktree && !existsSync(resolved.cwd)) {
+      throw new Refusal("invalid_config", `The thread's folder ${resolved.cwd} is gone. Delegate a new task.`);
+    }
     const levelsLeft = resolved.maxDepth - resolved.ancestors.length;
-    const situated = situate(session.caller(), settings, resolved);
     // A caller nearer the top gives the thread no more depth than it had.
-    const maxDepth = Math.min(situated.maxDepth, situated.ancestors.length + levelsLeft);
-    return { thread, follows, caller, requested, resolved: { ...situated, maxDepth } };
+    const depth = session.own ? session.own.config.ancestors.length + 1 : 0;
+    const maxDepth = Math.min(resolved.maxDepth, depth + levelsLeft);
+    const kept = { ...resolved, maxDepth, guards: guardsFrom(resolved.guards) };
+    return { thread, follows, caller, requested, resolved: situate(session.caller(), settings, kept) };
   }
 
   #draft(id: string, plan: Plan): Draft {
     const { store, crew } = this.#session;
+    const pins = checkPins(this.#session.caller(), plan.resolved);
+    const environment = withInheritedValues(currentEnvironment(), this.#session.setup.extensionFlags);
     const folder = store.folder(id);
     const claim = createDraft(folder, this.#session.id, ownIdentity());
-    const owner = new Owner(folder, claim, { pi: piCommand(), environment: currentEnvironment() });
+    const owner = new Owner(folder, claim, { pi: piCommand(), environment, pins });
     crew.add(owner);
     if (plan.resolved.session === "fork" && !plan.follows) this.#copyConversation(store.session(id), plan.resolved.cwd);
     return { owner, plan };

@@ -1,13 +1,14 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { ignoredKeysNote } from "../config/profiles.ts";
 import { Refusal } from "../operation/refusal.ts";
+import { observeSetup } from "../pi/setup.ts";
 import { installWatches } from "../watch/install.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
 import { showStatusLine } from "./views/status-line.ts";
 
 export default function pions(pi: ExtensionAPI): void {
-  const current = installDelegation(pi);
+  const current = installDelegation(pi, observeSetup(pi));
   const currentWatches = installWatches(pi, current);
   const running = () => {
     const [workplace, watches] = [current(), currentWatches()];

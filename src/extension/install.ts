@@ -1,8 +1,11 @@
-import { type ExtensionAPI, parseArgs } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 import { usableProfiles } from "../config/profiles.ts";
 import type { OwnOperation } from "../config/resolve.ts";
+import { ownArguments } from "../pi/command.ts";
+import type { PiSetup } from "../pi/setup.ts";
 import { announceOperations } from "./announcing.ts";
+import { relayDialogs } from "./dialogs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
 import { Telling, TOLD_ENTRY } from "./ledger.ts";
@@ -16,7 +19,11 @@ import { waitTool } from "./tools/wait.ts";
 import { installCards } from "./views/rows.ts";
 
 /** Gives a Pi the delegation tools. `own` is set when that Pi is itself a worker. */
-export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => Workplace | undefined {
+export function installDelegation(
+  pi: ExtensionAPI,
+  setupOf: (reason: string, ctx: ExtensionContext) => PiSetup,
+  own?: OwnOperation,
+): () => Workplace | undefined {
   let workplace: Workplace | undefined;
   let finishStarting: (() => void) | undefined;
   const current = (): Workplace | undefined => workplace;
@@ -33,14 +40,15 @@ export function installDelegation(pi: ExtensionAPI, own?: OwnOperation): () => W
   installCards(pi);
 
   pi.on("session_start", async ({ reason }, ctx) => {
-    const session = new CallerSession(pi, ctx, own);
+    const session = new CallerSession(pi, ctx, own, setupOf(reason, ctx), reason === "reload");
+    relayDialogs(session);
     announceOperations(session);
     const profiles = usableProfiles(session.profiles());
     if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
     workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
     finishStarting = session.courier.hold();
-    const { messages, fileArgs } = parseArgs(process.argv.slice(2));
+    const { messages, fileArgs } = ownArguments();
     session.courier.mayWake = ctx.hasUI && (reason !== "startup" || messages.length + fileArgs.length === 0);
     if (session.isTrusted) await session.resume().catch((error) => session.warn(error));
   });

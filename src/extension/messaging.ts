@@ -1,4 +1,5 @@
-import { isWithin } from "../config/narrow.ts";
+import { hasLimitsWithin } from "../config/narrow.ts";
+import { extensionsFor, givableTools } from "../config/resolve.ts";
 import { MAX_TASK_BYTES } from "../operation/limits.ts";
 import { Refusal } from "../operation/refusal.ts";
 import { snapshotOf } from "../owner/client.ts";
@@ -8,6 +9,7 @@ import { readIfPresent } from "../store/files.ts";
 import type { Folder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 import type { Order } from "./dispatcher.ts";
+import type { CallerSession } from "./session.ts";
 import type { Workplace } from "./tools/define.ts";
 
 export interface Sent {
@@ -32,21 +34,37 @@ function followUpOf(
   );
 }
 
+/** What an operation's worker may do and this session may not, if anything. */
+function findWiderRight(session: CallerSession, { operation: { request } }: Stored): string | undefined {
+  const { offeredTools, extensions, namedExtensions, limits } = request.resolved;
+  const caller = session.caller();
+  const givable = givableTools(caller);
+  const tools = offeredTools.filter((name) => !givable.includes(name));
+  if (tools.length > 0) return `has tools that you lack (${tools.slice(0, 10).join(", ")})`;
+  if (caller.own && !hasLimitsWithin(limits, caller.own.config.limits)) return "has wider limits than you";
+  if (request.caller.sessionId === session.id) return undefined;
+  const gate = extensionsFor(caller, namedExtensions).find(
+    (path) => path.startsWith("/") && !extensions.includes(path),
+  );
+  return gate && `runs without your extension ${gate}`;
+}
+
 /** Gets a message to a thread: to the worker that it has now, or else to a new one as a follow-up. */
 export async function sendToThread(
   { session, dispatcher }: Workplace,
   folder: Folder,
-  message: { readonly text: string; readonly by: string; readonly toolCallId: string },
+  message: { readonly text: string; readonly by: string; readonly toolCallId: string; readonly isFromPerson?: boolean },
 ): Promise<Sent> {
   // Each further round means that the thread has moved on by an operation since the last.
   for (;;) {
     const previous = latestInThread(snapshotOf(folder));
     session.checkNotAbove(previous.folder);
-    if (session.own && !isWithin(previous.operation.request.resolved, session.own.config)) {
-      throw new Refusal(
-        "forbidden",
-        `Operation ${previous.folder.id} has wider tools or limits than this worker, which may not direct it. Use ask_caller.`,
-      );
+    // A follow-up gets only what its sender has, but a running worker keeps what it was given.
+    const isBound = session.own !== undefined || !(previous.operation.end || message.isFromPerson);
+    const wider = isBound && findWiderRight(session, previous);
+    if (wider) {
+      const next = session.own ? "Use ask_caller." : "A person can, in the /pions panel.";
+      throw new Refusal("forbidden", `Operation ${previous.folder.id} ${wider}, so you may not direct it. ${next}`);
     }
     if (previous.operation.end) {
       const followUp = await dispatcher.submit(

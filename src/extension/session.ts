@@ -8,7 +8,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.ts";
 import type { Caller, OwnOperation } from "../config/resolve.ts";
-import { DEFAULT_SETTINGS, loadSettings, type Settings } from "../config/settings.ts";
+import { DEFAULT_SETTINGS, loadSettings, type Settings, type UserOnlySettings } from "../config/settings.ts";
 import { currentEnvironment } from "../hosts/environment.ts";
 import type { Usage } from "../operation/evidence.ts";
 import { asRefusal, Refusal } from "../operation/refusal.ts";
@@ -16,6 +16,8 @@ import { adoptOwnerless } from "../owner/adoption.ts";
 import { snapshotOf } from "../owner/client.ts";
 import { Crew } from "../owner/crew.ts";
 import { ownedHere, type Snapshot } from "../owner/owned-here.ts";
+import type { PiSetup } from "../pi/setup.ts";
+import { callerTools } from "../pi/tools.ts";
 import { type Folder, Store } from "../store/layout.ts";
 import { allStores, findFolder } from "../store/read.ts";
 import { findRepository } from "../store/repository.ts";
@@ -29,11 +31,25 @@ import { Tracker, type TrackerListener } from "./tracker.ts";
 /** What this Pi's earlier sessions left unfinished. Those workers still count toward its `maxWorkers`. */
 let leftBehind: readonly Folder[] = [];
 
+/** A model can write the user's file, so these keys are read only when a person starts or reloads Pi. */
+let userOnly: UserOnlySettings | Refusal | undefined;
+
+function readUserOnly(): UserOnlySettings | Refusal {
+  try {
+    return loadSettings(getAgentDir(), undefined);
+  } catch (error) {
+    return new Refusal("invalid_config", `${asRefusal(error).message} Correct it, then run /reload.`);
+  }
+}
+
 /** What Pions holds for one Pi session, from `session_start` to `session_shutdown`. */
 export class CallerSession {
   readonly pi: ExtensionAPI;
   readonly ctx: ExtensionContext;
   readonly own: OwnOperation | undefined;
+  readonly setup: PiSetup;
+  /** The operations that a call of this session is waiting for. Their dialogs come to the person at once. */
+  readonly foreground = new Set<string>();
   readonly id: string;
   readonly cwd: string;
   readonly repository: string;
@@ -45,6 +61,7 @@ export class CallerSession {
   /** `spent` has what an operation cost, with its own children. */
   readonly events = new EventEmitter<{
     change: [];
+    closed: [];
     operation: Parameters<TrackerListener["change"]>;
     spent: [Usage];
   }>();
@@ -54,7 +71,15 @@ export class CallerSession {
   #lastGoodSettings = DEFAULT_SETTINGS;
   #closed = false;
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext, own: OwnOperation | undefined) {
+  constructor(
+    pi: ExtensionAPI,
+    ctx: ExtensionContext,
+    own: OwnOperation | undefined,
+    setup: PiSetup,
+    isReload: boolean,
+  ) {
+    if (isReload || !userOnly) userOnly = readUserOnly();
+    this.setup = setup;
     this.pi = pi;
     this.ctx = ctx;
     this.own = own;
@@ -109,6 +134,7 @@ export class CallerSession {
   /** Lets go of every operation, once the drafts that are being `discarded` are gone. */
   async close(discarded: Promise<void>): Promise<void> {
     this.#closed = true;
+    this.events.emit("closed");
     this.courier.hold();
     leftBehind = [this.tracker, this.#earlierSessions].flatMap((tracker) => tracker.stop());
     await this.crew.handOver(discarded);
@@ -129,7 +155,7 @@ export class CallerSession {
 
   /** Read anew each time, so that an edit applies to the next call. */
   settings(): Settings {
-    this.#lastGoodSettings = loadSettings(getAgentDir(), this.isTrusted ? this.repository : undefined);
+    this.#lastGoodSettings = loadSettings(getAgentDir(), this.isTrusted ? this.cwd : undefined);
     this.crew.maxWorkers = this.#lastGoodSettings.maxWorkers;
     return this.#lastGoodSettings;
   }
@@ -139,7 +165,8 @@ export class CallerSession {
   }
 
   caller(): Caller {
-    const { cwd, repository, store, own, ctx } = this;
+    const { cwd, repository, store, own, ctx, setup } = this;
+    if (userOnly instanceof Refusal) throw userOnly;
     const model = { registry: ctx.modelRegistry, model: ctx.model, thinkingLevel: this.pi.getThinkingLevel() };
     return {
       cwd,
@@ -147,6 +174,9 @@ export class CallerSession {
       repository,
       store,
       own,
+      setup,
+      tools: callerTools(this.pi, own !== undefined),
+      userOnly: userOnly ?? DEFAULT_SETTINGS,
       agentFolder: getAgentDir(),
       environment: currentEnvironment(),
       ...model,

@@ -1,5 +1,5 @@
+import type { GuardSettings } from "../config/guard-settings.ts";
 import type { CallerSession } from "../extension/session.ts";
-import type { GuardSettings } from "../operation/guard-settings.ts";
 import { plain } from "../text/plain.ts";
 import { installFeedback } from "./feedback.ts";
 import { installGuards } from "./install.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import type { GuardSettings } from "../operation/guard-settings.ts";
+import type { GuardSettings } from "../config/guard-settings.ts";
 import { addFeedback, type Feedback, openFeedback, retireFeedback, SCOPES } from "../store/feedback.ts";
 import type { Store } from "../store/layout.ts";
 import { count } from "../text/figures.ts";

@@ -1,6 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { GuardSettings } from "../config/guard-settings.ts";
 import type { Cause } from "../operation/events.ts";
-import type { GuardSettings } from "../operation/guard-settings.ts";
 import { installCompaction } from "./compaction.ts";
 import { installContinuation } from "./continuation.ts";
 import { installLoops } from "./loops.ts";

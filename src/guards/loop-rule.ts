@@ -1,4 +1,4 @@
-import type { GuardSettings } from "../operation/guard-settings.ts";
+import type { GuardSettings } from "../config/guard-settings.ts";
 
 /** A finished tool call. `call` and `result` are hashes. */
 export interface Call {

@@ -1,5 +1,6 @@
 import { type ExtensionAPI, isToolCallEventType } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import { TIMED_OUT } from "../pi/bash.ts";
 import type { Guarded } from "./install.ts";
 import { toolText } from "./messages.ts";
 import { killEscaped, markOwnProcesses } from "./overdue-shell.ts";
@@ -9,9 +10,6 @@ const MAX_SECONDS = 86_400;
 
 /** How long after a timeout Pi gets to end the call by itself. */
 const OVERDUE_MS = 500;
-
-/** Pi's last line, which goes on when the shell had exited and something else held its pipes. */
-const TIMED_OUT = /(?:^|\n)Command timed out after \S+ seconds.*$/;
 
 interface ShellCall {
   readonly seconds: number;

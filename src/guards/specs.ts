@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import * as v from "valibot";
+import type { GuardSettings } from "../config/guard-settings.ts";
 import { Verdict } from "../operation/evidence.ts";
-import type { GuardSettings } from "../operation/guard-settings.ts";
 import { MAX_REQUIREMENT_CHARS } from "../operation/limits.ts";
 import { count } from "../text/figures.ts";
 import { finalCheck, isAnswered, MARKS } from "./final-check.ts";

@@ -24,13 +24,18 @@ export function pack(environment: Environment): Environment {
   return Object.fromEntries(entries.map(([name, value], index) => [`${CARRIER}${index}`, `${name}=${value}`]));
 }
 
-/** In a launcher: the caller's environment, with the values of the worker's own `terminal`. */
-export function unpack(terminal: Environment, worker: { id: string; folder: string; cwd: string }): Environment {
+/** In a launcher: the caller's environment. */
+export function carriedEnvironment(): Environment {
   const carried = Object.entries(currentEnvironment())
     .filter(([name]) => name.startsWith(CARRIER))
     .map(([, pair]) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]);
+  return Object.fromEntries(carried);
+}
+
+/** In a launcher: the caller's environment, with the values of the worker's own `terminal`. */
+export function unpack(terminal: Environment, worker: { id: string; folder: string; cwd: string }): Environment {
   return {
-    ...Object.fromEntries(carried),
+    ...carriedEnvironment(),
     ...Object.fromEntries(Object.entries(terminal).filter(([name]) => OF_THE_TERMINAL.test(name))),
     PWD: worker.cwd,
     [MARKER]: worker.id,

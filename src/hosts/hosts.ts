@@ -1,5 +1,5 @@
 import type { ResolvedConfig } from "../operation/configuration.ts";
-import type { Placement } from "../operation/evidence.ts";
+
 import type { Folder } from "../store/layout.ts";
 import { embeddedHost } from "./embedded/host.ts";
 import type { Environment } from "./environment.ts";
@@ -9,8 +9,6 @@ import { herdrHost } from "./herdr/host.ts";
 export interface Host {
   /** Starts a launcher for the folder's `launch.json`. If this rejects, it has left no workspace. */
   open(folder: Folder, cwd: string, environment: Environment): Promise<void>;
-  /** The text on the worker's screen, once it has exited. */
-  lastOutput(folder: Folder, placement: Placement | undefined): Promise<string>;
 }
 
 export const HOSTS: Record<ResolvedConfig["host"], Host> = { herdr: herdrHost, embedded: embeddedHost };

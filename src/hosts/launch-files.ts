@@ -2,11 +2,12 @@ import { readFileSync } from "node:fs";
 import * as v from "valibot";
 import { ResolvedConfig } from "../operation/configuration.ts";
 import { Placement, ProcessIdentity } from "../operation/evidence.ts";
+import { Pins } from "../pi/pins.ts";
 import { createOnce, parseAs, readIfPresent, writePrivate } from "../store/files.ts";
 import type { Folder } from "../store/layout.ts";
 
 /** What the owner leaves for the launcher and the worker. It holds no task and no secret. */
-const Launch = v.object({ program: v.string(), args: v.array(v.string()), config: ResolvedConfig });
+const Launch = v.object({ program: v.string(), args: v.array(v.string()), config: ResolvedConfig, pins: Pins });
 export type Launch = v.InferOutput<typeof Launch>;
 
 export function writeLaunch(folder: Folder, launch: Launch): void {
@@ -14,7 +15,9 @@ export function writeLaunch(folder: Folder, launch: Launch): void {
 }
 
 export function readLaunch(folder: Folder): Launch {
-  return v.parse(Launch, JSON.parse(readFileSync(folder.file("launch.json"), "utf8")));
+  const launch = parseAs(Launch, readFileSync(folder.file("launch.json")));
+  if (!launch) throw new Error("Pions has been updated since the caller's Pi started. Restart that Pi.");
+  return launch;
 }
 
 /** A launcher that gets false must not let Pi run: the owner has given up on it. */
@@ -31,13 +34,16 @@ export function settlePlacement(folder: Folder): Placement | undefined {
   return createOnce(folder.file("placement.json"), "null") ? undefined : readPlacement(folder);
 }
 
-export function noteOffspring(folder: Folder, identities: readonly ProcessIdentity[]): void {
-  writePrivate(folder.file("offspring"), identities.map((identity) => `${JSON.stringify(identity)}\n`).join(""), "a");
+/** `offspring` is all that the worker started. `services` are those that it still held open when it had answered. */
+type ProcessNotes = "offspring" | "services";
+
+export function noteProcesses(folder: Folder, notes: ProcessNotes, identities: readonly ProcessIdentity[]): void {
+  writePrivate(folder.file(notes), identities.map((identity) => `${JSON.stringify(identity)}\n`).join(""), "a");
 }
 
-/** Processes that the worker saw itself start. Most have long gone. */
-export function readOffspring(folder: Folder): ProcessIdentity[] {
-  const lines = readIfPresent(folder.file("offspring"))?.toString().split("\n") ?? [];
+/** Most of them have long gone. */
+export function readProcesses(folder: Folder, notes: ProcessNotes): ProcessIdentity[] {
+  const lines = readIfPresent(folder.file(notes))?.toString().split("\n") ?? [];
   return lines.flatMap((line) => (line && parseAs(ProcessIdentity, line)) || []);
 }
 
@@ -51,4 +57,13 @@ export function writeExitStatus(folder: Folder, status: number): void {
 export function readExitStatus(folder: Folder): number | undefined {
   const status = /^(\d+)\n$/.exec(readIfPresent(folder.file("exit"))?.toString() ?? "")?.[1];
   return status === undefined ? undefined : Number(status);
+}
+
+/** Says which inherited extension the worker's start is in now, or with "" that it is in none. */
+export function noteStartingExtension(folder: Folder, path: string): void {
+  writePrivate(folder.file("starting"), path);
+}
+
+export function readStartingExtension(folder: Folder): string | undefined {
+  return readIfPresent(folder.file("starting"))?.toString() || undefined;
 }

@@ -7,6 +7,8 @@ import type { Operation } from "./state.ts";
 export interface Stopped {
   readonly stop: StopEvidence;
   readonly lastOutput: string;
+  /** The inherited extension that the worker's start was in. */
+  readonly startingExtension?: string;
   /** The worker's last live figures, for an operation that has none on record. */
   readonly evidence?: Evidence;
   readonly childUsage?: Usage;
@@ -14,7 +16,8 @@ export interface Stopped {
 }
 
 /** The end that the evidence proves, and no better one (invariants 5 and 6). */
-export function conclude(operation: Operation, { stop, lastOutput, evidence, childUsage, changes }: Stopped): Ended {
+export function conclude(operation: Operation, stopped: Stopped): Ended {
+  const { stop, lastOutput, evidence, childUsage, changes } = stopped;
   const unrecorded = operation.evidence === NO_EVIDENCE ? evidence : undefined;
   const end = (state: Ended["state"], cause?: Cause): Ended => ({
     type: "ended",
@@ -24,10 +27,10 @@ export function conclude(operation: Operation, { stop, lastOutput, evidence, chi
     evidence: childUsage ? { ...(unrecorded ?? operation.evidence), childUsage } : unrecorded,
     changes,
   });
-  const withOutput = (reason: string, message: string): Cause => ({
-    reason,
-    message: lastOutput ? `${message}\nIts last output:\n${lastOutput}` : message,
-  });
+  const withOutput = (reason: string, what: string): Cause => {
+    const message = what + blameExtension(operation, stopped);
+    return { reason, message: lastOutput ? `${message}\nIts last output:\n${lastOutput}` : message };
+  };
   const unconfirmed = (what: string): Ended =>
     end("unknown", { reason: "stop_unconfirmed", message: `${what} may still be running. Run \`pions doctor\`.` });
   const { toward } = operation;
@@ -46,8 +49,18 @@ export function conclude(operation: Operation, { stop, lastOutput, evidence, chi
     const message = "The worker is gone and left no exit status. Check its work before you ask for it again.";
     return end("unknown", { reason: "worker_vanished", message });
   }
-  const { model, providerFromExtension } = operation.request.resolved;
-  const hint = providerFromExtension && !operation.worker ? ` Perhaps: ${missingProvider(model.provider)}` : "";
-  const message = `The worker exited with status ${stop.exitStatus} before it answered.${hint}`;
-  return end("failed", withOutput("worker_exited", message));
+  return end(
+    "failed",
+    withOutput("worker_exited", `The worker exited with status ${stop.exitStatus} before it answered.`),
+  );
+}
+
+function blameExtension({ request, worker }: Operation, { startingExtension, lastOutput }: Stopped): string {
+  const { extensions, model, providerFromExtension } = request.resolved;
+  const inError = (path: string): boolean => lastOutput.includes(`"${path}"`) || lastOutput.includes(`${path}:`);
+  const blamed = startingExtension ?? extensions.find(inError);
+  if (blamed) {
+    return ` It was in the extension ${blamed}. To run workers without that, add it to "skipExtensions" in your own pions.json and run /reload.`;
+  }
+  return providerFromExtension && !worker ? ` Perhaps: ${missingProvider(model.provider)}` : "";
 }

@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import { GuardSettings, ModelName } from "./guard-settings.ts";
 
 export const BUILT_IN_TOOLS = ["read", "write", "edit", "bash", "grep", "find", "ls"];
 /** The tools that the worker extension adds whatever a profile allows. None of them changes a file. */
@@ -8,13 +7,19 @@ export const WORKER_TOOLS = ["ask_caller", "set_next_tool_timeout", "report_requ
 export const ThinkingLevel = v.picklist(["off", "minimal", "low", "medium", "high", "xhigh", "max"]);
 export type ThinkingLevel = v.InferOutput<typeof ThinkingLevel>;
 
-const positive = v.pipe(v.number(), v.gtValue(0));
-export const Limits = v.strictObject({
-  minutes: v.optional(v.pipe(positive, v.maxValue(10_080))),
-  turns: v.optional(v.pipe(positive, v.integer())),
-  costUsd: v.optional(positive),
+export const ModelName = v.object({ provider: v.string(), id: v.string() });
+export type ModelName = v.InferOutput<typeof ModelName>;
+
+const Limits = v.object({
+  minutes: v.optional(v.number()),
+  turns: v.optional(v.number()),
+  costUsd: v.optional(v.number()),
 });
 export type Limits = v.InferOutput<typeof Limits>;
+
+/** Each guard's settings under the names that they had then, so a later release neither rejects nor adds to them. */
+const RecordedGuards = v.record(v.string(), v.record(v.string(), v.unknown()));
+export type RecordedGuards = v.InferOutput<typeof RecordedGuards>;
 
 /** What the settings and the profile asked for, before the caller's own values filled the gaps. */
 export const RequestedConfig = v.object({
@@ -36,11 +41,21 @@ export const ResolvedConfig = v.object({
   model: ModelName,
   providerFromExtension: v.boolean(),
   thinkingLevel: ThinkingLevel,
-  /** An allowlist. Without it: the built-in tools and every tool of `extensions`. */
+  /** The thread's own allowlist and exclusions. Each operation gets as much of that as its caller has. */
   tools: v.optional(v.array(v.string())),
   excludedTools: v.array(v.string()),
+  /** What the worker may call, besides `WORKER_TOOLS`. */
+  offeredTools: v.array(v.string()),
+  /** What it would have been offered if its caller had it. */
+  withheldTools: v.array(v.string()),
+  /** What the worker loads, in order. */
   extensions: v.array(v.string()),
-  herdrIntegration: v.optional(v.string()),
+  /** The files that the configuration's `extensions` names. Only their tools are offered. */
+  namedExtensions: v.optional(v.array(v.string())),
+  /** The caller's own arguments that the worker gets too, such as `--no-context-files`. */
+  piFlags: v.array(v.string()),
+  /** The names of the extensions' flags that are passed on. Their values may be secret. */
+  extensionFlags: v.array(v.string()),
   systemPrompt: v.optional(v.string()),
   host: v.picklist(["herdr", "embedded"]),
   cwd: v.string(),
@@ -48,7 +63,7 @@ export const ResolvedConfig = v.object({
   session: v.picklist(["fresh", "fork", "ephemeral"]),
   worktree: v.optional(Worktree),
   limits: Limits,
-  guards: GuardSettings,
+  guards: RecordedGuards,
   diligence: v.boolean(),
   maxDepth: v.number(),
   /** The operations whose workers led to this one, outermost first. */
@@ -71,29 +86,28 @@ export function modelLabel(model: ModelName | undefined): string {
   return model ? `${model.provider}/${model.id}` : "none";
 }
 
-export function mayDelegate(config: ResolvedConfig): boolean {
+export function mayDelegate(config: Pick<ResolvedConfig, "ancestors" | "maxDepth">): boolean {
   return config.ancestors.length + 1 < config.maxDepth;
 }
 
 export function missingProvider(provider: string): string {
-  return `Provider "${provider}" comes from an extension that the worker does not load. Add its package to "extensions" in .pions.json.`;
+  return `Provider "${provider}" comes from an extension that the worker does not load. Take it out of "skipExtensions" in your pions.json, or name it in "extensions".`;
 }
 
 /** How the worker differs from the configuration on record, if it does (invariant 11). */
 export function findMismatch(resolved: ResolvedConfig, observed: ObservedConfig): string | undefined {
   if (resolved.providerFromExtension && !observed.providerFromExtension)
     return missingProvider(resolved.model.provider);
-  const builtIn = (tools: readonly string[]): string =>
-    BUILT_IN_TOOLS.filter((name) => tools.includes(name)).join(", ");
-  const granted = (resolved.tools ?? BUILT_IN_TOOLS).filter((name) => !resolved.excludedTools.includes(name));
+  const surplus = observed.tools.find((name) => ![...resolved.offeredTools, ...WORKER_TOOLS].includes(name));
+  if (surplus) return `The worker came up with the tool "${surplus}", which it was not offered, so it got no task.`;
   const pairs = [
     ["model", modelLabel(resolved.model), modelLabel(observed.model)],
     ["thinking level", resolved.thinkingLevel, observed.thinkingLevel],
     ["folder", resolved.cwd, observed.cwd],
-    ["built-in tools", builtIn(granted), builtIn(observed.tools)],
   ];
   const [what, wanted, found] = pairs.find((pair) => pair[1] !== pair[2]) ?? [];
   return (
-    what && `The worker came up with ${what} "${found}" instead of "${wanted}", so it got no task. Check .pions.json.`
+    what &&
+    `The worker came up with ${what} "${found}" instead of "${wanted}", so it got no task. Check .pions.json, and whether an extension changes that.`
   );
 }

@@ -1,6 +1,15 @@
 import { conclude, type Stopped } from "./conclude.ts";
 import { findMismatch } from "./configuration.ts";
-import type { Accepted, Cause, OperationEvent, Outgoing, Report, WorkerIntroduction, Workspace } from "./events.ts";
+import type {
+  Accepted,
+  Cause,
+  DialogAnswer,
+  OperationEvent,
+  Outgoing,
+  Report,
+  WorkerIntroduction,
+  Workspace,
+} from "./events.ts";
 import type { Evidence, ProcessIdentity } from "./evidence.ts";
 import { apply, isLive, type Operation } from "./state.ts";
 
@@ -11,6 +20,7 @@ export type Input =
   | { readonly type: "report"; readonly report: Report }
   | { readonly type: "result"; readonly offer: Accepted }
   | { readonly type: "send"; readonly message: Outgoing }
+  | ({ readonly type: "answer" } & DialogAnswer)
   | { readonly type: "cancel"; readonly by: string }
   | { readonly type: "fail"; readonly cause: Cause; readonly evidence?: Evidence }
   /** The worker is not connected, and no longer provably alive. */
@@ -29,6 +39,10 @@ export type Effect =
   | "expect"
   /** Tell the worker to begin, and hand it the messages that it has not taken. */
   | "instruct"
+  /** Give the worker the answer to its dialog. */
+  | "relay"
+  /** Give the start its full time again, after a dialog held it up. */
+  | "await_start"
   /** Tell the worker to exit. After an acceptance, this is its acknowledgement. */
   | "dismiss"
   | "stop"
@@ -52,7 +66,7 @@ const DEADLINE_CAUSES = {
 const ENVIRONMENT_LOST = {
   reason: "environment_lost",
   message:
-    "The Pi that queued this operation died, and its environment with it. The task never began; ask for it again.",
+    "The Pi that queued this operation died or ran an older Pions, so its environment is lost. The task never began; ask for it again.",
 };
 
 export function decide(operation: Operation, input: Input): Decision {
@@ -65,7 +79,10 @@ export function decide(operation: Operation, input: Input): Decision {
     case "hello":
       return onHello(operation, input.worker);
     case "report":
+      if (input.report.type === "resumed" && !operation.started) return attempt(input.report, "await_start");
       return attempt(input.report);
+    case "answer":
+      return onAnswer(operation, input);
     case "result":
       // A worker that reconnects offers its result again; the first acceptance, or an earlier cancel, stands.
       return isLive(operation) ? attempt(input.offer, ...STOP) : { record: [], effects: ["dismiss"] };
@@ -88,7 +105,7 @@ export function decide(operation: Operation, input: Input): Decision {
       return decide(operation, { type: "fail", cause: { reason: "launch_failed", message } });
     }
     case "deadline":
-      if (input.of === "start" && operation.started) return NOTHING;
+      if (input.of === "start" && (operation.started || operation.block)) return NOTHING;
       return decide(operation, { type: "fail", cause: DEADLINE_CAUSES[input.of] });
     case "stopped":
       return attempt(conclude(operation, input), "clean");
@@ -106,6 +123,15 @@ function onHello(operation: Operation, worker: WorkerIntroduction): Decision {
   const message = findMismatch(operation.request.resolved, worker.observed);
   if (message) return decide(operation, { type: "fail", cause: { reason: "invalid_config", message } });
   return { record: [{ type: "identified", ...worker }], effects: ["instruct"] };
+}
+
+function onAnswer(operation: Operation, { block: number, where }: DialogAnswer): Decision {
+  const { block } = operation;
+  if (block?.cause !== "dialog" || block.report !== number) return NOTHING;
+  if (block.dialog) return { record: [{ type: "relayed", block: number, where }], effects: ["relay"] };
+  if (where !== "nobody") return NOTHING;
+  const message = `An extension in the worker waited for a person, and its caller has none: ${block.text}`;
+  return decide(operation, { type: "fail", cause: { reason: "needs_person", message } });
 }
 
 function onAdopt(operation: Operation, owner: ProcessIdentity, hasEnvironment: boolean): Decision {

@@ -31,7 +31,23 @@ export const WorkerIntroduction = v.object({
 });
 export type WorkerIntroduction = v.InferOutput<typeof WorkerIntroduction>;
 
-export const Block = v.object({ cause: v.picklist(["question", "dialog", "paused"]), text: v.string() });
+/** A dialog that another Pi can show. An editor or a custom component has no such form. */
+export const Dialog = v.object({ kind: v.picklist(["select", "confirm", "input"]), options: v.array(v.string()) });
+export type Dialog = v.InferOutput<typeof Dialog>;
+
+/** `block` is the number of the report that opened the dialog. An option goes by its index. No value dismisses it. */
+export const DialogAnswer = v.object({
+  block: v.number(),
+  value: v.optional(v.union([v.string(), v.number(), v.boolean()])),
+  where: v.picklist(["caller", "nobody"]),
+});
+export type DialogAnswer = v.InferOutput<typeof DialogAnswer>;
+
+export const Block = v.object({
+  cause: v.picklist(["question", "dialog", "paused"]),
+  text: v.string(),
+  dialog: v.optional(Dialog),
+});
 export type Block = v.InferOutput<typeof Block>;
 
 /** A worker numbers its reports, so that one sent again after a reconnection is recorded once. */
@@ -41,6 +57,13 @@ export const Report = v.variant("type", [
   event("started", numbered),
   event("blocked", { ...numbered, ...Block.entries }),
   event("resumed", numbered),
+  /** With no `choice`, the dialog was dismissed. What a person wrote into it is never recorded. */
+  event("answered", {
+    ...numbered,
+    question: v.string(),
+    choice: v.optional(v.string()),
+    where: v.picklist(["worker", "caller", "nobody"]),
+  }),
   event("taken", { ...numbered, messageId: v.string() }),
   event("delivered", { ...numbered, messageId: v.string() }),
   event("intervened", {
@@ -88,6 +111,7 @@ export const OperationEvent = v.variant("type", [
   event("identified", WorkerIntroduction.entries),
   ...Report.options,
   event("sent", Message.entries),
+  event("relayed", { block: v.number(), where: DialogAnswer.entries.where }),
   Accepted,
   event("stopping", { toward: v.picklist(["failed", "cancelled"]), cause: Cause, evidence: v.optional(Evidence) }),
   Ended,

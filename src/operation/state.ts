@@ -68,6 +68,7 @@ function begin(request: Requested): Operation {
 function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested>): Partial<Operation> | false {
   const { state, worker, messages } = operation;
   const live = isLive(operation);
+  const isIssued = live && worker !== undefined;
   const underWay = live && operation.started;
   const ended = operation.end !== undefined;
   switch (event.type) {
@@ -76,11 +77,16 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
     case "identified":
       return state === "starting" && !worker && { worker: event };
     case "started":
-      return state === "starting" && worker !== undefined && { state: "running", started: true };
+      return isIssued && !operation.started && { state: operation.block ? "blocked" : "running", started: true };
     case "blocked":
-      return underWay && { state: "blocked", block: event };
+      // An extension may ask something before the worker has its task.
+      return (event.cause === "dialog" ? isIssued : underWay) && { state: "blocked", block: event };
     case "resumed":
-      return state === "blocked" && { state: "running", block: undefined };
+      return state === "blocked" && { state: operation.started ? "running" : "starting", block: undefined };
+    case "relayed":
+      return operation.block?.cause === "dialog" && operation.block.report === event.block && {};
+    case "answered":
+      return isIssued && {};
     case "intervened":
       return live && { interventions: operation.interventions + 1 };
     case "sent":

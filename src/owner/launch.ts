@@ -3,14 +3,19 @@ import { dirname } from "node:path";
 import * as v from "valibot";
 import { HOSTS } from "../hosts/hosts.ts";
 import { writeLaunch } from "../hosts/launch-files.ts";
-import { piArguments } from "../hosts/pi-arguments.ts";
 import type { Requested } from "../operation/events.ts";
+import { workerArguments } from "../pi/arguments.ts";
+import { Pins } from "../pi/pins.ts";
 import { makeFolder, writePrivate } from "../store/files.ts";
 import type { Folder } from "../store/layout.ts";
 import { ensureWorktree } from "./worktree.ts";
 
 /** The caller's Pi and environment. They live only in memory, and die with an owner that cannot hand them on. */
-export const Surroundings = v.object({ pi: v.array(v.string()), environment: v.record(v.string(), v.string()) });
+export const Surroundings = v.object({
+  pi: v.array(v.string()),
+  environment: v.record(v.string(), v.string()),
+  pins: Pins,
+});
 export type Surroundings = v.InferOutput<typeof Surroundings>;
 
 /** The part of a request that is known before its call has been written. */
@@ -24,7 +29,7 @@ export function ensureSessionFile(path: string): void {
   writePrivate(path, "", "a");
 }
 
-export async function launchWorker(folder: Folder, plan: Plan, { pi, environment }: Surroundings): Promise<void> {
+export async function launchWorker(folder: Folder, plan: Plan, { pi, environment, pins }: Surroundings): Promise<void> {
   const config = plan.resolved;
   const sessionFile = folder.store.session(plan.thread);
   if (config.worktree) {
@@ -33,7 +38,7 @@ export async function launchWorker(folder: Folder, plan: Plan, { pi, environment
     mkdirSync(config.cwd, { recursive: true });
   }
   if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
-  const [program = "", ...args] = [...pi, ...piArguments(config, sessionFile)];
-  writeLaunch(folder, { program, args, config });
+  const [program = "", ...args] = [...pi, ...workerArguments(config, sessionFile)];
+  writeLaunch(folder, { program, args, config, pins });
   await HOSTS[config.host].open(folder, config.cwd, environment);
 }

@@ -9,7 +9,9 @@ import { Crew } from "./crew.ts";
 import { Surroundings } from "./launch.ts";
 import { Owner } from "./owner.ts";
 
-const Charge = v.object({ folder: v.string(), claim: Claim, surroundings: v.optional(Surroundings) });
+/** What a Pi from before an update hands over is not enough to launch with, and counts as lost. */
+const surroundings = v.fallback(v.optional(Surroundings), undefined);
+const Charge = v.object({ folder: v.string(), claim: Claim, surroundings });
 export type Charge = v.InferOutput<typeof Charge>;
 const Briefing = v.object({ maxWorkers: v.number(), charges: v.array(Charge) });
 

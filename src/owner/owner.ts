@@ -34,6 +34,7 @@ export class Owner implements LocalOwner {
   #journal: Journal | undefined;
   #launch: Promise<void> | undefined;
   #stop: Promise<void> | undefined;
+  #cancelStartDeadline: (() => void) | undefined;
   #resolveReleased: ((error: unknown) => void) | undefined;
 
   constructor(folder: Folder, claim: Claim, surroundings: Surroundings | undefined) {
@@ -106,7 +107,7 @@ export class Owner implements LocalOwner {
     try {
       const { record, effects } = decide(journal.stored.operation, input);
       for (const event of record) journal.append(event, result);
-      for (const effect of effects) this.#perform(effect, journal.stored);
+      for (const effect of effects) this.#perform(effect, journal.stored, input);
       if (record.length === 0) return true;
     } catch (error) {
       this.#giveUp(error);
@@ -126,7 +127,6 @@ export class Owner implements LocalOwner {
       await stopWorker(folder, {
         placement: undefined,
         first: this.#switchboard.connected ? "ask" : "SIGTERM",
-        spareDescendants: false,
       });
       rmSync(folder.store.session(folder.id), { force: true });
       removeFolder(folder, sessionId);
@@ -142,7 +142,7 @@ export class Owner implements LocalOwner {
     return this.#leave(undefined);
   }
 
-  #perform(effect: Effect, stored: Stored): void {
+  #perform(effect: Effect, stored: Stored, input?: Input): void {
     const { operation } = stored;
     switch (effect) {
       case "launch":
@@ -153,6 +153,11 @@ export class Owner implements LocalOwner {
         return this.#inBackground(this.#switchboard.expectWorker());
       case "instruct":
         return this.#switchboard.instruct(operation);
+      case "relay":
+        if (input?.type === "answer") this.#switchboard.tellWorker(input);
+        return;
+      case "await_start":
+        return this.#setStartDeadline();
       case "dismiss":
         return this.#switchboard.tellWorker({ type: "exit", acceptanceId: operation.acceptance?.acceptanceId });
       case "stop":
@@ -175,17 +180,29 @@ export class Owner implements LocalOwner {
     this.dispatch({ type: "stopped", ...stopped, evidence: this.#switchboard.progress?.evidence });
   }
 
-  #setDeadlines({ operation, records }: Stored): void {
-    const later = (ms: number, then: () => void): void => void this.#timers.push(setTimeout(then, ms));
+  /** Gives the function that calls the deadline off. */
+  #setDeadline(delayMs: number, of: "start" | "limit"): () => void {
     // After this process was suspended, timers run before the frames that came meanwhile are read.
-    const after = (ms: number, of: "start" | "limit"): void =>
-      later(ms, () => later(CATCH_UP_MS, () => this.dispatch({ type: "deadline", of })));
-    after(START_TIMEOUT_MS, "start");
+    let timer = setTimeout(() => {
+      timer = setTimeout(() => this.dispatch({ type: "deadline", of }), CATCH_UP_MS);
+      this.#timers.push(timer);
+    }, delayMs);
+    this.#timers.push(timer);
+    return () => clearTimeout(timer);
+  }
+
+  #setStartDeadline(): void {
+    this.#cancelStartDeadline?.();
+    this.#cancelStartDeadline = this.#setDeadline(START_TIMEOUT_MS, "start");
+  }
+
+  #setDeadlines({ operation, records }: Stored): void {
+    this.#setStartDeadline();
     // The worker keeps its own limits. This is for one that hangs.
     const { minutes } = operation.request.resolved.limits;
     const started = records.find(({ event }) => event.type === "started");
     const spentMs = started ? Date.now() - Date.parse(started.at) : -START_TIMEOUT_MS;
-    if (minutes) after(Math.max(WRAP_UP_MS, minutes * 60_000 + 2 * WRAP_UP_MS - spentMs), "limit");
+    if (minutes) this.#setDeadline(Math.max(WRAP_UP_MS, minutes * 60_000 + 2 * WRAP_UP_MS - spentMs), "limit");
   }
 
   #inBackground(work: Promise<unknown>): void {

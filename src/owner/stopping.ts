@@ -1,19 +1,25 @@
-import { rmSync } from "node:fs";
-import { HOSTS } from "../hosts/hosts.ts";
-import { readExitStatus, readOffspring, readPlacement, settlePlacement } from "../hosts/launch-files.ts";
+import { existsSync, rmSync } from "node:fs";
+import { isUnexplained, readLastOutput } from "../hosts/last-output.ts";
+import {
+  readExitStatus,
+  readPlacement,
+  readProcesses,
+  readStartingExtension,
+  settlePlacement,
+} from "../hosts/launch-files.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import type { Workspace } from "../operation/events.ts";
 import { addUsage, type Placement, type StopEvidence, type Usage } from "../operation/evidence.ts";
-import { MAX_MESSAGE_BYTES } from "../operation/limits.ts";
 import { findDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
 import { type Rung, stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
+import { processTable } from "../process/table.ts";
 import { socketPath } from "../protocol/socket-path.ts";
 import type { Claim } from "../store/claims.ts";
 import type { Folder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
-import { plain } from "../text/plain.ts";
+
 import { cancelOperation } from "./client.ts";
 import { changesIn, removeIfUntouched } from "./worktree.ts";
 
@@ -22,7 +28,19 @@ const LAUNCHER_WAIT_MS = 5000;
 interface StopOptions {
   readonly placement: Placement | undefined;
   readonly first: Rung;
-  readonly spareDescendants: boolean;
+  /** For a worker that completes: what its commands started from this time on is left running. */
+  readonly sparesSinceMs?: number;
+}
+
+/** Stops what the worker's extensions started, since most of them get no `session_shutdown` to do it in. */
+async function stopServices(folder: Folder, taskBeganAtMs: number): ReturnType<typeof stopDescendants> {
+  const findAll = () => findDescendants(folder.id, readProcesses(folder, "offspring"));
+  const all = findAll();
+  const early = all.filter(({ startTime }) => processTable.startedByMs(startTime) <= taskBeganAtMs);
+  const services = [...early, ...readProcesses(folder, "services")];
+  if (services.length === 0) return { stopped: 0, survivors: all };
+  const { stopped } = await stopDescendants(undefined, services);
+  return { stopped, survivors: findAll() };
 }
 
 export async function stopWorker(folder: Folder, options: StopOptions): Promise<StopEvidence> {
@@ -32,15 +50,18 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
 
   const { worker, launcher } = placement;
   // Ancestry is lost with the worker, so look before it goes.
-  const known = options.spareDescendants ? [] : findDescendants(folder.id, [worker, ...readOffspring(folder)]);
+  const { sparesSinceMs } = options;
+  const known =
+    sparesSinceMs === undefined ? findDescendants(folder.id, [worker, ...readProcesses(folder, "offspring")]) : [];
   const lastSignal = await stopProcess(worker, options.first);
   const liveness = probe(worker);
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
   signal(launcher, "SIGCONT");
-  const { stopped, survivors } = options.spareDescendants
-    ? { stopped: 0, survivors: findDescendants(folder.id, readOffspring(folder)) }
-    : await stopDescendants(folder.id, [...known, ...readOffspring(folder)]);
+  const { stopped, survivors } =
+    sparesSinceMs === undefined
+      ? await stopDescendants(folder.id, [...known, ...readProcesses(folder, "offspring")])
+      : await stopServices(folder, sparesSinceMs);
   await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
   const exitStatus = readExitStatus(folder);
   return { ...nothing, worker: "gone", exitStatus, lastSignal, descendantsStopped: stopped, leftRunning: survivors };
@@ -49,7 +70,7 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
 /** Stops the worker and, unless it is completing, everything that it started, and gathers what shows it. */
 export async function stopOperation(stored: Stored, isConnected: boolean): Promise<Stopped> {
   const { folder, operation } = stored;
-  const { host, worktree } = operation.request.resolved;
+  const { worktree } = operation.request.resolved;
   const completing = operation.toward?.state === "completed";
   // A Pi that is allowed to shut down clears the screen that shows where it was stuck.
   const isStuck = operation.toward?.cause?.reason === "start_timeout";
@@ -58,32 +79,30 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
   const stop = await stopWorker(folder, {
     placement: operation.worker?.placement,
     first,
-    spareDescendants: completing,
+    sparesSinceMs: completing
+      ? Date.parse(stored.records.find(({ event }) => event.type === "started")?.at ?? "")
+      : undefined,
   });
   const unconfirmedChildren = completing ? [] : await cancelChildren(stored);
-  const unexplained = !operation.toward || isStuck;
+
   // Neither is evidence of the stop, so the end is recorded with or without them.
   const [output, changes] = await Promise.allSettled([
-    unexplained ? HOSTS[host].lastOutput(folder, readPlacement(folder)) : "",
+    isUnexplained(operation) ? awaitLastOutput(folder) : "",
     worktree && changesIn(worktree),
   ]);
   return {
     stop: { ...stop, unconfirmedChildren },
     childUsage: completing ? undefined : usageOfChildren(stored),
-    lastOutput: output.status === "fulfilled" ? tail(output.value) : "",
+    lastOutput: output.status === "fulfilled" ? output.value : "",
+    startingExtension: readStartingExtension(folder),
     changes: changes.status === "fulfilled" ? changes.value : undefined,
   };
 }
 
-function tail(screen: string): string {
-  const lines = plain(screen)
-    .split("\n")
-    .map((line) => line.trimEnd());
-  // Rules and blank rows are most of a TUI's screen. A character has at most three bytes for each UTF-16 unit.
-  return lines
-    .filter((line) => /[^\s─━]/.test(line))
-    .join("\n")
-    .slice(-MAX_MESSAGE_BYTES / 3);
+async function awaitLastOutput(folder: Folder): Promise<string> {
+  const launcher = readPlacement(folder)?.launcher;
+  await until(() => !launcher || existsSync(folder.file("output")) || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
+  return readLastOutput(folder);
 }
 
 /** A worker that is stopped short does not live to hear what its last children cost. */
@@ -122,7 +141,8 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   );
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
-  for (const name of ["output", "offspring"] as const) rmSync(folder.file(name), { force: true });
+  for (const name of ["output", "launcher-errors", "offspring", "services", "starting"] as const)
+    rmSync(folder.file(name), { force: true });
   indexSummaries(folder.store, [summarize(stored)]);
   const { worktree } = request.resolved;
   if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0) {

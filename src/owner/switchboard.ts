@@ -6,7 +6,14 @@ import type { Operation } from "../operation/state.ts";
 import { isSameProcess, probe } from "../process/identity.ts";
 import { until } from "../process/stop.ts";
 import { type Channel, serve } from "../protocol/channel.ts";
-import { type Hello, type Settled, type ToClient, ToOwner, type ToWorker } from "../protocol/messages.ts";
+import {
+  type Hello,
+  PROTOCOL_VERSION,
+  type Settled,
+  type ToClient,
+  ToOwner,
+  type ToWorker,
+} from "../protocol/messages.ts";
 import { digestOf } from "../store/digest.ts";
 import { credentialsOf } from "../store/drafts.ts";
 import type { Folder } from "../store/layout.ts";
@@ -84,9 +91,10 @@ export class Switchboard {
   }
 
   #receive(peer: Peer, message: ToOwner, payload: Buffer): void {
-    if (message.type === "hello") return this.#greet(peer, message);
+    if (message.type === "hello")
+      return "process" in message ? this.#greet(peer, message) : this.#refuse(message.protocol);
     if (message.type === "watch") return this.#watch(peer);
-    if (message.type === "cancel" || message.type === "send") {
+    if (message.type === "cancel" || message.type === "send" || message.type === "answer") {
       if (this.#listener.input(message)) peer.send({ type: "done" });
       return;
     }
@@ -99,10 +107,16 @@ export class Switchboard {
     this.#listener.input(message.type === "report" ? message : settlement(message, payload), payload);
   }
 
-  #greet(peer: Peer, { process, session, observed }: Hello): void {
+  #refuse(protocol: number): void {
+    const message = `The worker speaks protocol version ${protocol}, and its owner only up to ${PROTOCOL_VERSION}. Pions has been updated, so restart Pi.`;
+    this.#listener.input({ type: "fail", cause: { reason: "incompatible", message } });
+  }
+
+  #greet(peer: Peer, { protocol, process, session, observed }: Hello): void {
     const placement = readPlacement(this.#folder);
     if (!placement || !isSameProcess(placement.worker, process)) return peer.destroy();
     this.#worker = peer;
+    if (protocol > 1) peer.send({ type: "welcome" });
     void peer.closed.then(() => {
       if (this.#worker !== peer) return;
       this.#worker = undefined;

@@ -10,11 +10,14 @@ export const HELPER_MARK = "helper";
 /**
  * The live processes that carry `mark`, are among `known`, or descend from one of those.
  * A process with another mark belongs to another operation, and so does everything under it.
+ * With no `mark`, only ancestry counts, and only Pions' own helpers are passed over.
  */
-export function descendantEntries(mark: string, known: readonly ProcessIdentity[]): ProcessEntry[] {
+export function descendantEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
   const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
   const markOf = processTable.variable(MARKER);
-  const marks = new Map(entries.map(({ pid }) => [pid, markOf(pid)]));
+  const marks = new Map(
+    entries.map(({ pid }) => [pid, mark === undefined && markOf(pid) !== HELPER_MARK ? undefined : markOf(pid)]),
+  );
   const { bootId, pidNamespace } = processTable.scope();
   const here = known.filter((identity) => identity.bootId === bootId && identity.pidNamespace === pidNamespace);
   const knownKeys = new Set(here.map(({ pid, startTime }) => `${pid} ${startTime}`));
@@ -27,6 +30,6 @@ export function descendantEntries(mark: string, known: readonly ProcessIdentity[
   return [...found];
 }
 
-export function findDescendants(mark: string, known: readonly ProcessIdentity[]): NamedProcess[] {
+export function findDescendants(mark: string | undefined, known: readonly ProcessIdentity[]): NamedProcess[] {
   return descendantEntries(mark, known).map((entry) => ({ ...identityOfEntry(entry), name: entry.name }));
 }

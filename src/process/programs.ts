@@ -5,7 +5,15 @@ import { HELPER_MARK, MARKER } from "./descendants.ts";
 
 /** This file and the bundles that hold it both lie two folders below the package. */
 export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
-export const WORKER_EXTENSION = join(PACKAGE_ROOT, "dist", "pions-worker.ts");
+
+/** The entry points of the worker extension, which scripts/build.mjs writes. */
+export const WORKER_FIRST = join(PACKAGE_ROOT, "dist", "pions-worker.ts");
+export const WORKER_LAST = join(PACKAGE_ROOT, "dist", "worker", "last.cjs");
+export const MAX_MARKERS = 100;
+
+export function markerPath(index: number): string {
+  return join(PACKAGE_ROOT, "dist", "worker", `marker-${index}.cjs`);
+}
 
 type Program = "owner" | "herdr-start" | "herdr-hold" | "terminal" | "cli";
 

@@ -51,7 +51,7 @@ export async function stopProcess(identity: ProcessIdentity, first: Rung): Promi
 
 /** Stops what `findDescendants` finds, and looks again, because a process may start others while it is stopped. */
 export async function stopDescendants(
-  mark: string,
+  mark: string | undefined,
   known: readonly ProcessIdentity[],
 ): Promise<{ stopped: number; survivors: NamedProcess[] }> {
   const seen = new Set<number>();

@@ -6,6 +6,7 @@ import { ignoredKeysNote, loadProfiles, profileFolders } from "../config/profile
 import { DEFAULT_SETTINGS, loadSettings } from "../config/settings.ts";
 import { currentEnvironment } from "../hosts/environment.ts";
 import { checkHerdr, herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
+import type { ResolvedConfig } from "../operation/configuration.ts";
 import { shortId } from "../operation/limits.ts";
 import { messageOf, Refusal } from "../operation/refusal.ts";
 import { MARKER } from "../process/descendants.ts";
@@ -32,6 +33,8 @@ export interface Patient {
   /** Left out where the project is not trusted. */
   readonly project: { readonly repository: string; readonly cwd: string } | undefined;
   readonly pi: { readonly version: string; readonly parseFrontmatter?: ParseFrontmatter } | undefined;
+  /** What a worker without a profile would get. Only a running Pi knows its tools. */
+  defaultWorker(): Promise<(Pick<ResolvedConfig, "extensions"> & Partial<ResolvedConfig>) | undefined>;
 }
 
 type Check = (patient: Patient) => Omit<Finding, "check">[] | Promise<Omit<Finding, "check">[]>;
@@ -64,7 +67,7 @@ const CHECKS: Record<string, Check> = {
   async Herdr({ agentFolder, project }) {
     const environment = currentEnvironment();
     const [settings] = await Promise.allSettled([
-      Promise.resolve().then(() => loadSettings(agentFolder, project?.repository)),
+      Promise.resolve().then(() => loadSettings(agentFolder, project?.cwd)),
     ]);
     const { host } = settings.status === "fulfilled" ? settings.value : DEFAULT_SETTINGS;
     const isUsed = host === "herdr" || (host === "auto" && isInHerdrPane(environment));
@@ -78,8 +81,24 @@ const CHECKS: Record<string, Check> = {
   },
 
   Configuration({ agentFolder, project }) {
-    loadSettings(agentFolder, project?.repository);
+    loadSettings(agentFolder, project?.cwd);
     return ok(project ? "valid" : "valid; the project is not trusted, so its file was not read");
+  },
+
+  async Workers({ defaultWorker }) {
+    const worker = await defaultWorker();
+    if (!worker) return [{ level: "note", detail: "not checked outside Pi", fix: "Run /pions doctor inside Pi." }];
+    const { extensions, offeredTools, withheldTools = [] } = worker;
+    const offered = offeredTools?.join(", ") ?? "their caller's tools, which /pions doctor lists";
+    const withheld = { level: "note" as const, detail: `lack ${withheldTools.join(", ")}, as this Pi does` };
+    return [
+      ...orElse(
+        extensions.flatMap((path) => ok(`load ${path}`)),
+        "load no other extension",
+      ),
+      ...ok(`are offered ${offered || "no tools"}`),
+      ...(withheldTools.length > 0 ? [withheld] : []),
+    ];
   },
 
   Profiles({ agentFolder, project, pi }) {

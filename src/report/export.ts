@@ -10,11 +10,13 @@ import { plainJson } from "../text/plain.ts";
 import type { Files } from "./verify.ts";
 
 const FORMAT = "pions-export";
-const VERSION = 1;
+/** An export has the version of its log, so the release that wrote an operation can still check it. */
+const Version = v.picklist([1, 2]);
 
 const Header = v.object({ format: v.literal(FORMAT), version: v.unknown() });
 const Export = v.strictObject({
-  ...Header.entries,
+  format: v.literal(FORMAT),
+  version: Version,
   operationId: v.string(),
   log: v.string(),
   task: v.string(),
@@ -24,9 +26,9 @@ const Export = v.strictObject({
 });
 
 /** What is signed: five lines of text, so that a signature can be checked without Pions. */
-function statement({ operationId, log, task, result }: Files): Buffer {
+function statement(version: number, { operationId, log, task, result }: Files): Buffer {
   return Buffer.from(
-    [`${FORMAT} ${VERSION}`, operationId, ...[log, task, result].map((bytes) => (bytes ? sha256(bytes) : "none"))].join(
+    [`${FORMAT} ${version}`, operationId, ...[log, task, result].map((bytes) => (bytes ? sha256(bytes) : "none"))].join(
       "\n",
     ),
   );
@@ -43,17 +45,17 @@ function signingKey(state: string): nacl.SignKeyPair {
   return nacl.sign.keyPair.fromSeed(seed);
 }
 
-export function writeExport(state: string, files: Files): { text: string; fingerprint: string } {
+export function writeExport(state: string, files: Files, version: number): { text: string; fingerprint: string } {
   const { publicKey, secretKey } = signingKey(state);
   const exported: v.InferOutput<typeof Export> = {
     format: FORMAT,
-    version: VERSION,
+    version: v.parse(Version, version),
     operationId: files.operationId,
     log: files.log.toString(),
     task: files.task?.toString() ?? "",
     result: files.result?.toString() ?? null,
     publicKey: Buffer.from(publicKey).toString("hex"),
-    signature: Buffer.from(nacl.sign.detached(statement(files), secretKey)).toString("hex"),
+    signature: Buffer.from(nacl.sign.detached(statement(version, files), secretKey)).toString("hex"),
   };
   return { text: `${plainJson(exported, 2)}\n`, fingerprint: sha256(publicKey) };
 }
@@ -62,10 +64,10 @@ export function writeExport(state: string, files: Files): { text: string; finger
 export function readExport(bytes: Buffer): { files: Files; fingerprint: string } {
   const text = new TextDecoder().decode(bytes);
   const header = v.safeParse(Header, parseJson(text));
-  if (header.success && header.output.version !== VERSION) {
+  if (header.success && !v.is(Version, header.output.version)) {
     throw new Refusal(
       "corrupt",
-      `The export has format version ${plainJson(header.output.version)}, and this Pions reads only version ${VERSION}. Update Pions.`,
+      `The export has format version ${plainJson(header.output.version)}, and this Pions reads only versions ${Version.options.join(" and ")}. Update Pions.`,
     );
   }
   const exported = parseAs(Export, text);
@@ -78,7 +80,9 @@ export function readExport(bytes: Buffer): { files: Files; fingerprint: string }
     result: result === null ? undefined : Buffer.from(result),
   };
   const publicKey = Buffer.from(exported.publicKey, "hex");
-  if (!nacl.sign.detached.verify(statement(files), Buffer.from(exported.signature, "hex"), publicKey)) {
+  if (
+    !nacl.sign.detached.verify(statement(exported.version, files), Buffer.from(exported.signature, "hex"), publicKey)
+  ) {
     throw new Refusal(
       "corrupt",
       "The export's signature does not match its content: the file was changed after it was signed.",

@@ -23,13 +23,13 @@ export function verdictLine({ requirement, status, evidence }: Verdict, maxChars
 
 /** What an operation has come to, for its caller. Every word that is not Pions' own is quoted or on one line. */
 export function outcomeText(stored: Stored): string {
-  const { request, state, end, block, acceptance, messages, worker } = stored.operation;
+  const { request, state, end, block, acceptance, messages } = stored.operation;
   const name = request.name === undefined ? "" : ` ${JSON.stringify(oneLine(request.name, 60))}`;
   const subject = `Operation ${request.id}${name}`;
   if (block?.cause === "question")
     return `${subject} is blocked on a question. Answer it with pions_send.\n${quote(block.text)}`;
   if (block?.cause === "dialog")
-    return `${subject} is blocked on a dialog that only a person can answer, with \`pions attach ${shortId(request.id)}\`.\n${quote(block.text)}`;
+    return `${subject} is blocked on a dialog that only a person can answer, in /pions or with \`pions attach ${shortId(request.id)}\`.\n${quote(block.text)}`;
   if (block) return `${subject} is blocked: a person paused it. They or pions_send can continue it.`;
   if (!end) return `${subject} is ${state}.`;
 
@@ -65,11 +65,9 @@ export function outcomeText(stored: Stored): string {
   }
   if (stop.leftRunning.length > 0)
     lines.push("Left running:", quote(some(stop.leftRunning.map(({ pid, name }) => `${name} (${pid})`))));
-  const lacking = request.resolved.tools?.filter(
-    (tool) =>
-      worker && !tool.includes("*") && ![...worker.observed.tools, ...request.resolved.excludedTools].includes(tool),
-  );
-  if (lacking?.length) lines.push(`Its profile names tools that it did not have: ${some(lacking)}.`);
+  const { withheldTools } = request.resolved;
+  if (withheldTools.length > 0)
+    lines.push(`It was not given these tools, which its caller lacks: ${some(withheldTools)}.`);
   const missed = messages.filter(({ stage }) => stage !== "delivered").length;
   if (missed > 0) lines.push(`It ended before it got ${count(missed, "message")}.`);
   lines.push(`Log head ${endHash(stored)}.`);

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { tokensOf } from "../operation/evidence.ts";
 import { STATES } from "../operation/state.ts";
 import type { Snapshot } from "../owner/owned-here.ts";
-import { FORMAT_VERSION } from "../store/log-format.ts";
+
 import { labelOf, type Stored, timesOf } from "../store/read.ts";
 import { childrenOf, summarize } from "../store/summaries.ts";
 import { count, dollars, duration, tokens } from "../text/figures.ts";
@@ -80,7 +80,7 @@ export function recordOf(snapshot: Snapshot) {
   const children = childrenOf(snapshot);
   return {
     operationId: request.id,
-    formatVersion: FORMAT_VERSION,
+    formatVersion: snapshot.records[0]?.version,
     name: labelOf(snapshot),
     state,
     reason: end?.cause?.reason,

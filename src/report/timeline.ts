@@ -14,6 +14,8 @@ const INTERVENTIONS = {
   reload: "a person reloaded the worker",
 };
 
+const ANSWERED_WHERE = { worker: "in the worker", caller: "in the caller's Pi", nobody: "with no person" };
+
 function stopText({ worker, exitStatus, lastSignal, descendantsStopped }: StopEvidence): string {
   const fate = {
     gone: "worker gone",
@@ -36,6 +38,10 @@ function detailOf(event: OperationEvent): string {
       return "start received";
     case "blocked":
       return `${event.cause}: ${event.text}`;
+    case "relayed":
+      return event.where === "caller" ? "an answer from the caller's Pi" : "a dismissal, as the caller has no person";
+    case "answered":
+      return `${event.choice === undefined ? "dismissed" : JSON.stringify(event.choice)} ${ANSWERED_WHERE[event.where]}: ${event.question}`;
     case "sent":
       return `by ${event.by}: ${event.text}`;
     case "intervened":

@@ -60,7 +60,18 @@ export class Store {
 }
 
 type OperationFile =
-  "log.jsonl" | "task" | "result" | "capability" | "launch.json" | "placement.json" | "offspring" | "exit" | "output";
+  | "log.jsonl"
+  | "task"
+  | "result"
+  | "capability"
+  | "launch.json"
+  | "placement.json"
+  | "offspring"
+  | "services"
+  | "starting"
+  | "exit"
+  | "output"
+  | "launcher-errors";
 
 /** One operation's folder. */
 export class Folder {

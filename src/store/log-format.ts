@@ -5,8 +5,17 @@ import { apply, type Operation } from "../operation/state.ts";
 import { plainJson } from "../text/plain.ts";
 import { sha256 } from "./digest.ts";
 import { parseJson } from "./files.ts";
+import { EventVersion1, upgrade } from "./log-version-1.ts";
 
-export const FORMAT_VERSION = 1;
+/** The version of a new log. */
+export const FORMAT_VERSION = 2;
+
+/** For each version, the schema that reads its records as current events. */
+const READERS = new Map<unknown, v.GenericSchema<unknown, OperationEvent>>([
+  [1, v.pipe(EventVersion1, v.transform(upgrade))],
+  [FORMAT_VERSION, OperationEvent],
+]);
+
 const LINE_FEED = 0x0a;
 const SUM_CHARS = 16;
 const SUM_FIELD_BYTES = ',"sum":""}'.length + SUM_CHARS;
@@ -15,6 +24,7 @@ const Envelope = v.object({ v: v.number(), seq: v.number(), prev: v.nullable(v.s
 const Versioned = v.object({ v: v.unknown() });
 
 export interface LogRecord {
+  readonly version: number;
   readonly seq: number;
   readonly at: string;
   readonly event: OperationEvent;
@@ -36,11 +46,14 @@ function sumField(body: string | Uint8Array): string {
   return `,"sum":"${sha256(body).slice(0, SUM_CHARS)}"}`;
 }
 
-export function encodeRecord(previous: LogRecord | undefined, event: OperationEvent, at: string): LogRecord {
+/** A log keeps the version of its first record, because a worker from before an update may still be reading it. */
+export function encodeRecord(previous: LogRecord | undefined, given: OperationEvent, at: string): LogRecord {
+  const version = previous?.version ?? FORMAT_VERSION;
+  const event = version === 1 ? upgrade(v.parse(EventVersion1, given)) : given;
   const seq = (previous?.seq ?? 0) + 1;
-  const body = plainJson({ v: FORMAT_VERSION, seq, prev: previous?.hash ?? null, at, ...event }).slice(0, -1);
+  const body = plainJson({ v: version, seq, prev: previous?.hash ?? null, at, ...event }).slice(0, -1);
   const line = body + sumField(body);
-  return { seq, at, event, hash: sha256(line), line };
+  return { version, seq, at, event, hash: sha256(line), line };
 }
 
 /** Refuses, naming the first bad record, any damage other than a torn last record (invariant 8). */
@@ -62,18 +75,20 @@ export function decodeLog(bytes: Buffer, id: string): Log {
       if (holdsLaterRecord(bytes.subarray(offset + 1))) throw corrupt("is not a record");
       break;
     }
-    if (json.v !== FORMAT_VERSION) {
-      const format = `format version ${plainJson(json.v)}, and this Pions reads only version ${FORMAT_VERSION}`;
+    const reader = READERS.get(json.v);
+    if (!reader) {
+      const format = `format version ${plainJson(json.v)}, and this Pions reads only versions 1 and ${FORMAT_VERSION}`;
       throw new Refusal("corrupt", `Record ${seq} of operation ${id} has ${format}. Update Pions.`);
     }
     if (!line.endsWith(sumField(raw.subarray(0, -SUM_FIELD_BYTES)))) throw corrupt("does not match its checksum");
-    const event = v.safeParse(OperationEvent, json);
+    const event = v.safeParse(reader, json);
     if (!v.is(Envelope, json) || !event.success) throw corrupt("has missing or unknown content");
+    if (json.v !== (records[0]?.version ?? json.v)) throw corrupt("has another format version than its log");
     if (json.seq !== seq || json.prev !== (records.at(-1)?.hash ?? null)) throw corrupt("breaks the hash chain");
     operation = apply(operation, event.output);
     if (!operation) throw corrupt(`("${event.output.type}") cannot come at this point`);
     if (operation.request.id !== id) throw corrupt("belongs to another operation");
-    records.push({ seq, at: json.at, event: event.output, hash: sha256(raw), line });
+    records.push({ version: json.v, seq, at: json.at, event: event.output, hash: sha256(raw), line });
     offset = end + 1;
   }
   return { records, operation, torn: bytes.subarray(offset) };

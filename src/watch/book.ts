@@ -3,8 +3,9 @@ import type { CallerSession } from "../extension/session.ts";
 import { SHORT_ID_CHARS, shortId } from "../operation/limits.ts";
 import { messageOf, Refusal } from "../operation/refusal.ts";
 import { clip, oneLine } from "../text/plain.ts";
+import { type Batch, Change } from "./entries.ts";
 import { WatchLog } from "./log.ts";
-import { applyChange, type Batch, Change, undelivered, type Watch } from "./state.ts";
+import { applyChange, undelivered, type Watch } from "./state.ts";
 
 const ENTRY_TYPE = "pions-watch-state";
 const MAX_ENDED_LISTED = 32;

@@ -3,10 +3,12 @@ import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { explainIssue } from "../config/source.ts";
 import { codeOf, messageOf } from "../operation/refusal.ts";
+import { knownSecrets } from "../pi/credentials.ts";
 import { MARKER } from "../process/descendants.ts";
 import { stopDescendants } from "../process/stop.ts";
 import { parseJson } from "../store/files.ts";
 import { oneLine } from "../text/plain.ts";
+import { maskOf, maskWithin } from "../text/secrets.ts";
 import type { WatchSpec } from "./spec.ts";
 
 const MAX_OUTPUT_BYTES = 64 * 1024;
@@ -42,16 +44,25 @@ const Failure = v.strictObject({ state: v.literal("error"), summary });
 
 export type CheckResult = v.InferOutput<typeof Success> | v.InferOutput<typeof Failure>;
 
-const failure = (problem: string): CheckResult => ({ state: "error", summary: oneLine(problem, 500) });
+const masked = (text: string): string => maskOf(knownSecrets())(text);
+export const failure = (problem: string): CheckResult => ({ state: "error", summary: oneLine(problem, 500) });
 
+/** What a check prints goes into the session and the log, so it is masked first. Only the cursor stays exact. */
 export function parseOutput(stdout: string): CheckResult {
   const json = parseJson(stdout);
-  if (json === undefined) return failure(`Its output is not one JSON object: ${stdout.slice(0, 200) || "(nothing)"}`);
+  if (json === undefined)
+    return failure(`Its output is not one JSON object: ${masked(stdout).slice(0, 200) || "(nothing)"}`);
   const schema = v.is(v.object({ state: v.literal("error") }), json) ? Failure : Success;
-  const parsed = v.safeParse(schema, json);
-  return parsed.success
-    ? parsed.output
-    : failure(`Its output breaks the protocol. ${explainIssue(schema, parsed.issues[0])}`);
+  const hasText = !v.is(v.object({ events: v.strictTuple([]) }), json) || !v.is(Success, json);
+  const parsed = v.safeParse(schema, hasText ? maskWithin(json, maskOf(knownSecrets())) : json);
+  if (!parsed.success) return failure(`Its output breaks the protocol. ${explainIssue(schema, parsed.issues[0])}`);
+  return v.is(Success, json) && parsed.output.state === "ok"
+    ? { ...parsed.output, cursor: json.cursor }
+    : parsed.output;
+}
+
+export function exitFailure(how: string, output: string): CheckResult {
+  return failure(`It exited with ${how}. ${masked(output).slice(-300)}`);
 }
 
 /** Runs a check command once. What it leaves in its process group ends with it. */
@@ -102,9 +113,7 @@ export async function runCheck(
   }
   const text = (chunks: Buffer[]): string => new TextDecoder().decode(Buffer.concat(chunks));
   if (child.exitCode === 0) return parseOutput(text(output.stdout));
-  return failure(
-    `It exited with ${child.signalCode ?? `status ${child.exitCode}`}. ${text(output.stderr).slice(-300)}`,
-  );
+  return exitFailure(child.signalCode ?? `status ${child.exitCode}`, text(output.stderr));
 }
 
 /** The check leads a process group of its own. Its id is safe to use until the moment after the leader was reaped. */

@@ -1,7 +1,8 @@
 import { MAX_NOTICE_CHARS, type Notice } from "../extension/courier.ts";
 import { clip, oneLine, plainJson } from "../text/plain.ts";
 import type { WatchEvent } from "./check.ts";
-import type { Batch, Watch } from "./state.ts";
+import type { Batch } from "./entries.ts";
+import type { Watch } from "./state.ts";
 
 export const WATCH_NOTICE_TYPE = "pions-watch";
 const MERGE_MS = 5000;

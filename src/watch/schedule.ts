@@ -26,6 +26,8 @@ export class Slots {
 }
 
 export interface Rounds {
+  /** Stands for the first check, which has run already. */
+  readonly firstResult: CheckResult | undefined;
   readonly slots: Slots;
   readonly log: WatchLog;
   readonly signal: AbortSignal;
@@ -36,19 +38,24 @@ export interface Rounds {
 }
 
 /** Checks one watch, round after round, until the signal aborts. */
-export async function keepChecking(watch: Watch, { slots, log, signal, take, failing }: Rounds): Promise<void> {
+export async function keepChecking(watch: Watch, rounds: Rounds): Promise<void> {
+  const { slots, log, signal, take, failing } = rounds;
+  let { firstResult } = rounds;
   const { id: monitorId, spec } = watch;
   let { cursor } = watch;
   let failures = 0;
   while (!signal.aborted) {
-    let startMs = 0;
-    const result = await slots.run(async (): Promise<CheckResult | undefined> => {
-      startMs = performance.now();
-      if (signal.aborted || Date.now() >= expiresAt(watch)) return undefined;
-      return runCheck(spec, { monitorId, cursor }, signal).catch(
-        (error): CheckResult => ({ state: "error", summary: `It could not be run: ${messageOf(error)}` }),
-      );
-    });
+    let startMs = performance.now();
+    const result =
+      firstResult ??
+      (await slots.run(async (): Promise<CheckResult | undefined> => {
+        startMs = performance.now();
+        if (signal.aborted || Date.now() >= expiresAt(watch)) return undefined;
+        return runCheck(spec, { monitorId, cursor }, signal).catch(
+          (error): CheckResult => ({ state: "error", summary: `It could not be run: ${messageOf(error)}` }),
+        );
+      }));
+    firstResult = undefined;
     if (!result || signal.aborted) return;
     const hadFailed = failures > 0;
     failures = result.state === "ok" ? 0 : failures + 1;

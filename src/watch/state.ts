@@ -1,29 +1,10 @@
-import * as v from "valibot";
-import { WatchEvent } from "./check.ts";
-import { WatchSpec } from "./spec.ts";
+import type { WatchEvent } from "./check.ts";
+import type { Batch, Change, Pause } from "./entries.ts";
+import type { WatchSpec } from "./spec.ts";
 
 const MAX_REMEMBERED_IDS = 1000;
 const MAX_UNDELIVERED_BATCHES = 16;
 const MAX_BACKOFF_SECONDS = 300;
-
-const Batch = v.object({ key: v.string(), at: v.number(), events: v.array(WatchEvent) });
-export type Batch = v.InferOutput<typeof Batch>;
-
-const Pause = v.object({ reason: v.string(), holdsDelivery: v.boolean() });
-
-const change = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
-  v.object({ v: v.literal(1), type: v.literal(type), id: v.string(), ...entries });
-
-/** What a watch writes into its session. Replaying a branch's changes gives its watches. */
-export const Change = v.variant("type", [
-  change("started", { sessionId: v.string(), at: v.number(), spec: WatchSpec }),
-  change("found", { batch: Batch, cursor: v.nullable(v.string()), reported: v.array(v.string()) }),
-  change("advanced", { cursor: v.nullable(v.string()) }),
-  change("paused", Pause.entries),
-  change("resumed", {}),
-  change("ended", { how: v.picklist(["stopped", "expired"]) }),
-]);
-export type Change = v.InferOutput<typeof Change>;
 
 export interface Watch {
   readonly id: string;
@@ -34,7 +15,7 @@ export interface Watch {
   readonly ids: readonly string[];
   readonly passed: number;
   readonly batches: readonly Batch[];
-  readonly pause?: v.InferOutput<typeof Pause>;
+  readonly pause?: Pause;
   /** Why there are no more checks. Batches still arrive, unless it was stopped. */
   readonly end?: "stopped" | "expired" | "done";
 }

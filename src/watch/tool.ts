@@ -2,9 +2,10 @@ import * as v from "valibot";
 import { parseInput, type Tool } from "../extension/tools/define.ts";
 import { flag, text, upTo } from "../extension/tools/fields.ts";
 import { Refusal } from "../operation/refusal.ts";
+import { checkThroughGates } from "./first-check.ts";
 import { WatchSpec } from "./spec.ts";
 import { listText, statusText, watchLine } from "./views.ts";
-import type { Watches } from "./watches.ts";
+import type { GatedCheck, Watches } from "./watches.ts";
 
 const WATCH_TOOL = "pions_watch";
 
@@ -28,7 +29,7 @@ export function watchTool(current: () => Watches | undefined): Tool<typeof Input
     description: "Run a check on an interval; only new events wake you. Read its skill first.",
     exposure: "model-only",
     input: Input,
-    async run({ action, id, batch, event, all = false, ...spec }) {
+    async run({ action, id, batch, event, all = false, ...spec }, { session, ctx }) {
       const watches = current();
       if (!watches) throw new Refusal("unavailable", "Watches did not start in this session. Run /reload to see why.");
       if (action === "list") {
@@ -38,9 +39,11 @@ export function watchTool(current: () => Watches | undefined): Tool<typeof Input
         return { blocks: [listText(watches, all)], details: { watches: listed } };
       }
       if (action !== "start" && id === undefined) throw new Refusal("invalid_input", `"id" is required for ${action}.`);
-      let watch = action === "start" ? watches.start(parseInput(WatchSpec, spec)) : watches.book.find(id ?? "");
+      const gatedCheck: GatedCheck = (next) => checkThroughGates(session.pi, ctx, next);
+      let watch =
+        action === "start" ? await watches.start(parseInput(WatchSpec, spec), gatedCheck) : watches.book.find(id ?? "");
       if (action === "stop") watch = await watches.stop(watch);
-      if (action === "resume") watch = watches.resume(watch);
+      if (action === "resume") watch = await watches.resume(watch, gatedCheck);
       const shown = action === "status" ? statusText(watches, watch, batch, event) : watchLine(watches, watch);
       const note = action === "start" ? "\nDo not poll it." : "";
       return { blocks: [shown + note], details: { watchId: watch.id, status: watches.statusOf(watch) } };

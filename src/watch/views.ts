@@ -82,13 +82,13 @@ export async function runWatchCommand(watches: Watches, args: string): Promise<s
         "invalid_input",
         'What follows "start" must be one JSON object, with "name", "purpose", "mode" and "command".',
       );
-    return watchLine(watches, watches.start(parseInput(WatchSpec, json)));
+    return watchLine(watches, await watches.start(parseInput(WatchSpec, json)));
   }
   if (verb === "list" && (id === undefined || id === "all")) return listText(watches, id === "all");
   if (verb === "show" && id && rest.every((word) => /^\d+$/.test(word)))
     return statusText(watches, watches.book.find(id), ...rest.map(Number));
   if (verb === "stop" && id) return watchLine(watches, await watches.stop(watches.book.find(id)));
-  if (verb === "resume" && id) return watchLine(watches, watches.resume(watches.book.find(id)));
+  if (verb === "resume" && id) return watchLine(watches, await watches.resume(watches.book.find(id)));
   throw new Refusal("invalid_input", USAGE);
 }
 
@@ -104,12 +104,12 @@ export function watchItems(watches: Watches): PanelItem[] {
     const resume: PanelAction = {
       key: "r",
       label: "resume",
-      run: async () => `It is ${watches.statusOf(watches.resume(latest()))}.`,
+      run: async () => `It is ${watches.statusOf(await watches.resume(latest()))}.`,
     };
     const restart: PanelAction = {
       key: "r",
       label: "restart",
-      run: async () => `Started as ${shortId(watches.start(watch.spec).id)}.`,
+      run: async () => `Started as ${shortId((await watches.start(watch.spec)).id)}.`,
     };
     return {
       id: watch.id,

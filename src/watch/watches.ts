@@ -6,7 +6,7 @@ import { shortId } from "../operation/limits.ts";
 import { messageOf, Refusal } from "../operation/refusal.ts";
 import { oneLine } from "../text/plain.ts";
 import { type NewChange, WatchBook } from "./book.ts";
-import type { WatchEvent } from "./check.ts";
+import type { CheckResult, WatchEvent } from "./check.ts";
 import { keepChecking, Slots } from "./schedule.ts";
 import type { WatchSpec } from "./spec.ts";
 import { expiresAt, newEvents, type Watch, whyFull } from "./state.ts";
@@ -14,6 +14,9 @@ import { expiresAt, newEvents, type Watch, whyFull } from "./state.ts";
 const MAX_LIVE = 16;
 /** Longer delays overflow `setTimeout`. */
 const MAX_TIMER_MS = 2 ** 30;
+
+/** Runs a watch's next check in a way that may refuse it. A person's own command needs none. */
+export type GatedCheck = (watch: Pick<Watch, "id" | "spec" | "cursor">) => Promise<CheckResult>;
 
 /** Keeps the checks that are running in step with what the book says of a session's watches. */
 export class Watches {
@@ -25,6 +28,8 @@ export class Watches {
   readonly #checking = new Map<string, { controller: AbortController; cursor: string | null }>();
   /** Kept after the abort, so that a resumed watch's first check cannot overlap the one being stopped. */
   readonly #loops = new Map<string, Promise<void>>();
+  /** The results of checks that have run through the gates, until their watches take them. */
+  readonly #checkedAlready = new Map<string, CheckResult>();
   #expiry: NodeJS.Timeout | undefined;
 
   constructor(session: CallerSession) {
@@ -51,7 +56,7 @@ export class Watches {
     await Promise.all(this.#loops.values());
   }
 
-  start(given: WatchSpec): Watch {
+  async start(given: WatchSpec, gatedCheck?: GatedCheck): Promise<Watch> {
     const { ctx, cwd: here, id: sessionId } = this.#session;
     const refuse = (why: string): Refusal => new Refusal("unavailable", why);
     const file = ctx.sessionManager.getSessionFile();
@@ -60,12 +65,22 @@ export class Watches {
     if (!file) throw refuse("Watches need a saved session. Start Pi without --no-session.");
     if (!existsSync(file))
       throw refuse("Watches need a saved session, and Pi saves one from its first message on. Send one first.");
-    if (this.book.live().length >= MAX_LIVE)
-      throw refuse(`This session has ${MAX_LIVE} live watches already. Stop one first.`);
+    this.#checkRoom();
     const cwd = resolve(here, given.cwd ?? ".");
     if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
       throw new Refusal("invalid_input", `"cwd" names ${oneLine(cwd, 300)}, which is no folder.`);
-    return this.#record({ type: "started", id: randomUUID(), sessionId, at: Date.now(), spec: { ...given, cwd } });
+    const id = randomUUID();
+    const spec = { ...given, cwd };
+    const result = await gatedCheck?.({ id, spec, cursor: null });
+    // Other calls of the same message may have started watches meanwhile.
+    this.#checkRoom();
+    if (result) this.#checkedAlready.set(id, result);
+    return this.#record({ type: "started", id, sessionId, at: Date.now(), spec });
+  }
+
+  #checkRoom(): void {
+    if (this.book.live().length < MAX_LIVE) return;
+    throw new Refusal("unavailable", `This session has ${MAX_LIVE} live watches already. Stop one first.`);
   }
 
   async stop(watch: Watch): Promise<Watch> {
@@ -74,9 +89,10 @@ export class Watches {
     return stopped;
   }
 
-  resume(watch: Watch): Watch {
+  async resume(watch: Watch, gatedCheck?: GatedCheck): Promise<Watch> {
     if (!this.book.isLive(watch))
       throw new Refusal("forbidden", `Watch ${shortId(watch.id)} has ended. Start a new one.`);
+    if (gatedCheck && watch.pause && !watch.end) this.#checkedAlready.set(watch.id, await gatedCheck(watch));
     this.#problems.delete(watch.id);
     return watch.pause ? this.#record({ type: "resumed", id: watch.id }) : watch;
   }
@@ -130,7 +146,10 @@ export class Watches {
     const { id } = watch;
     const checking = { controller: new AbortController(), cursor: watch.cursor };
     this.#checking.set(id, checking);
+    const firstResult = this.#checkedAlready.get(id);
+    this.#checkedAlready.delete(id);
     const rounds = {
+      firstResult,
       slots: this.#slots,
       log: this.book.logOf(watch),
       signal: checking.controller.signal,

@@ -82,14 +82,8 @@ test("the agent files of Pi's subagent example load", () => {
   expect(usableProfiles(profiles).map(({ name }) => name)).toEqual(["planner", "reviewer", "scout", "worker"]);
 });
 
-test("a child never gets wider tools, extensions, limits or depth than its parent", () => {
-  const own = { ...CONFIG, tools: ["read", "grep"], extensions: ["/a"], limits: { turns: 5, costUsd: 1 }, maxDepth: 2 };
-  const wide = { ...CONFIG, extensions: ["/a", "/b"], limits: { turns: 9, minutes: 3 }, maxDepth: 5 };
-  expect(narrow(wide, own)).toMatchObject({
-    tools: ["read", "grep"],
-    extensions: ["/a"],
-    limits: { turns: 5, costUsd: 1, minutes: 3 },
-    maxDepth: 2,
-  });
-  expect(narrow({ ...wide, tools: ["read", "bash"] }, own).tools).toEqual(["read"]);
+test("a child never gets wider limits or depth than its parent", () => {
+  const own = { ...CONFIG, limits: { turns: 5, costUsd: 1 }, maxDepth: 2 };
+  const wide = { ...CONFIG, limits: { turns: 9, minutes: 3 }, maxDepth: 5 };
+  expect(narrow(wide, own)).toEqual({ limits: { turns: 5, costUsd: 1, minutes: 3 }, maxDepth: 2 });
 });

@@ -63,7 +63,7 @@ test.each([
   ["model", { model: { provider: "p", id: "m-mini" } }],
   ["thinking level", { thinkingLevel: "low" }],
   ["folder", { cwd: "/home" }],
-  ["built-in tools", { tools: ["read"] }],
+  ["tool", { tools: ["read", "subagent"] }],
 ])("invariant 11: a worker with another %s gets no task", (what, difference) => {
   const { steps, operation } = play([
     { type: "hello", worker: { ...WORKER, observed: { ...WORKER.observed, ...difference } } },

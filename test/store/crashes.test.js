@@ -145,7 +145,7 @@ test("every sync of an operation's life is needed: without any one of them, some
 
 test.each(REBOOTS)("feedback and the signing key outlast a power cut (%s)", (...reboot) => {
   machine.disk = new SimulatedDisk();
-  const sign = () => writeExport(store.state, { operationId: "id", log: TASK }).fingerprint;
+  const sign = () => writeExport(store.state, { operationId: "id", log: TASK }, 2).fingerprint;
   addFeedback(store, { scope: "project", category: "tests", text: "Run them." });
   const fingerprint = sign();
   machine.disk.reboot(...reboot);

@@ -1,4 +1,9 @@
-import type { AgentToolResult, ExtensionAPI, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import type {
+  AgentToolResult,
+  ExtensionAPI,
+  ExtensionToolContext,
+  ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { Type } from "typebox";
 import * as v from "valibot";
@@ -19,6 +24,7 @@ export interface Workplace {
 
 export interface Call extends Workplace {
   readonly toolCallId: string;
+  readonly ctx: ExtensionToolContext;
   readonly signal: AbortSignal | undefined;
   update(reply: Reply): void;
 }
@@ -94,7 +100,7 @@ export function register<Schema extends InputSchema>(
       const filler = (key: string): unknown => Reflect.get(input.entries[key] ?? {}, "options")?.[0] ?? "";
       return { ...Object.fromEntries((declaration.required ?? []).map((key) => [key, filler(key)])), rejected: given };
     },
-    async execute(toolCallId, params, signal, onUpdate) {
+    async execute(toolCallId, params, signal, onUpdate, ctx) {
       try {
         const workplace = current();
         if (!workplace)
@@ -102,7 +108,7 @@ export function register<Schema extends InputSchema>(
         workplace.session.requireTrust();
         const given = v.is(v.object({ rejected: v.nonOptional(v.unknown()) }), params) ? params.rejected : params;
         const update = (partial: Reply): void => onUpdate?.(asResult(partial));
-        const reply = await tool.run(parseInput(input, given), { ...workplace, toolCallId, signal, update });
+        const reply = await tool.run(parseInput(input, given), { ...workplace, toolCallId, ctx, signal, update });
         for (const key of reply.details.told ?? []) workplace.session.replied.add(key);
         return asResult(reply);
       } catch (error) {

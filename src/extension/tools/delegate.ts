@@ -29,7 +29,8 @@ async function start({ profile, requirements, ...order }: v.InferOutput<typeof I
   return folder;
 }
 
-async function awaitOutcome(folder: Folder, { signal, update }: Call): Promise<Reply> {
+async function awaitOutcome(folder: Folder, { signal, update, session }: Call): Promise<Reply> {
+  session.foreground.add(folder.id);
   const isEnough = (snapshot: Snapshot): boolean => {
     if (!snapshot.operation.toward) update(progressReply(snapshot));
     return snapshot.operation.block?.cause === "question";
@@ -43,6 +44,8 @@ async function awaitOutcome(folder: Folder, { signal, update }: Call): Promise<R
     const { code, message } = asRefusal(error);
     const text = `${message}\nOperation ${folder.id} may still be running. Check it with pions_operation before you ask again.`;
     return { blocks: [text], details: { operationId: folder.id, state: "unknown", error: code }, isError: true };
+  } finally {
+    session.foreground.delete(folder.id);
   }
 }
 

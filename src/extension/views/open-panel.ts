@@ -3,7 +3,7 @@ import { watchItems } from "../../watch/views.ts";
 import type { Watches } from "../../watch/watches.ts";
 import type { Workplace } from "../tools/define.ts";
 import { operationItems } from "./operation-items.ts";
-import { Panel } from "./panel.ts";
+import { Panel, type PanelAction } from "./panel.ts";
 
 /** For clocks, and for operations that other sessions follow. */
 const TICK_MS = 1000;
@@ -23,8 +23,8 @@ export async function openPanel(ctx: ExtensionContext, workplace: Workplace, wat
   };
   const ticker = setInterval(refreshSoon, TICK_MS).unref();
   session.events.on("change", refreshSoon);
-  try {
-    await ctx.ui.custom<void>((tui, theme, keys, close) => {
+  const show = (): Promise<PanelAction | undefined> =>
+    ctx.ui.custom((tui, theme, keys, close) => {
       panel = new Panel({
         theme,
         keys,
@@ -36,6 +36,10 @@ export async function openPanel(ctx: ExtensionContext, workplace: Workplace, wat
       });
       return panel;
     });
+  try {
+    for (let action = await show(); action && !session.closed; action = await show()) {
+      await action.run("").catch((error) => session.warn(error));
+    }
   } finally {
     clearInterval(ticker);
     clearTimeout(pending);

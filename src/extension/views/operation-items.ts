@@ -12,6 +12,7 @@ import { type Section, sectionLines, sectionsOf } from "../../report/show.ts";
 import { readChunk } from "../../store/results.ts";
 import { type Listing, listStore, type Summary } from "../../store/summaries.ts";
 import { oneLine, plain } from "../../text/plain.ts";
+import { answerDialog } from "../dialogs.ts";
 import { SENT_NOTES, sendToThread } from "../messaging.ts";
 import type { CallerSession } from "../session.ts";
 import type { Workplace } from "../tools/define.ts";
@@ -50,7 +51,7 @@ function liveSections(snapshot: Snapshot): Section[] {
   }
 }
 
-function actionsOf(workplace: Workplace, { operationId, endedAt, closed }: Summary): PanelAction[] {
+function actionsOf(workplace: Workplace, { operationId, state, endedAt, closed }: Summary): PanelAction[] {
   const { session } = workplace;
   const folder = session.store.folder(operationId);
   const by = personIn(session);
@@ -69,7 +70,8 @@ function actionsOf(workplace: Workplace, { operationId, endedAt, closed }: Summa
     key: "s",
     label: endedAt === undefined ? "steer" : "follow up",
     needs: "text",
-    run: async (text) => SENT_NOTES[(await sendToThread(workplace, folder, { text, by, toolCallId: "/pions" })).as],
+    run: async (text) =>
+      SENT_NOTES[(await sendToThread(workplace, folder, { text, by, toolCallId: "/pions", isFromPerson: true })).as],
   };
   const cancel: PanelAction = {
     key: "x",
@@ -83,7 +85,14 @@ function actionsOf(workplace: Workplace, { operationId, endedAt, closed }: Summa
     needs: "twice",
     run: async () => `Closed ${shortId((await closeThread(session.snapshot(folder), by, false)).folder.id)}.`,
   };
-  return closed ? [] : [jump, send, endedAt === undefined ? cancel : close];
+  const answer: PanelAction = {
+    key: "d",
+    label: "answer dialog",
+    leavesPanel: true,
+    run: async () => ((await answerDialog(session, session.snapshot(folder))) ? "The worker has your answer." : ""),
+  };
+  const hasDialog = state === "blocked" && session.snapshot(folder).operation.block?.dialog !== undefined;
+  return closed ? [] : [...(hasDialog ? [answer] : []), jump, send, endedAt === undefined ? cancel : close];
 }
 
 export function operationItems(workplace: Workplace, everything: boolean): PanelItem[] {

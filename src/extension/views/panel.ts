@@ -17,6 +17,8 @@ export interface PanelAction {
   readonly label: string;
   /** `twice` wants the key again, on the same item. `text` asks for a line first. */
   readonly needs?: "twice" | "text";
+  /** It needs the screen, so the panel closes first and comes back afterwards. */
+  readonly leavesPanel?: boolean;
   /** Gives a few words on what came of it. */
   run(text: string): Promise<string>;
 }
@@ -34,7 +36,7 @@ export interface PanelSurroundings {
   items(everything: boolean): PanelItem[];
   terminalRows(): number;
   redraw(): void;
-  close(): void;
+  close(then?: PanelAction): void;
 }
 
 const SCOPE_KEY = "a";
@@ -160,6 +162,7 @@ export class Panel implements Component, Focusable {
       this.#armed = `${action.key} ${this.#selectedId}`;
       this.#message = `Press ${action.key} again to ${action.label} ${this.#selectedId?.slice(0, 8)}.`;
     } else if (action?.needs === "text") this.#ask(action);
+    else if (action?.leavesPanel) this.#around.close(action);
     else if (action) void this.#run(action, "");
   }
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { startDetached } from "../../process/programs.ts";
-import { readIfPresent, withFile } from "../../store/files.ts";
+import { withFile } from "../../store/files.ts";
 import { pack } from "../environment.ts";
 import type { Host } from "../hosts.ts";
 import { readPlacement, writeExitStatus } from "../launch-files.ts";
@@ -8,7 +8,7 @@ import { readPlacement, writeExitStatus } from "../launch-files.ts";
 export const embeddedHost: Host = {
   async open(folder, _cwd, environment) {
     // What the launcher itself prints, such as why node-pty did not load, stands in for the worker's output.
-    const launcher = withFile(folder.file("output"), "w", (errors) =>
+    const launcher = withFile(folder.file("launcher-errors"), "w", (errors) =>
       startDetached("terminal", [folder.path], pack(environment), errors),
     );
     const noteEarlyExit = async (): Promise<void> => {
@@ -19,12 +19,5 @@ export const embeddedHost: Host = {
     void Promise.allSettled([noteEarlyExit()]);
     launcher.stdin?.destroy();
     await once(launcher, "spawn");
-  },
-
-  async lastOutput(folder) {
-    const saved = readIfPresent(folder.file("output"));
-    if (!saved) return "";
-    const { screenText } = await import("./screen.ts");
-    return screenText(saved.toString());
   },
 };

@@ -2,11 +2,11 @@
 import { spawn } from "node-pty";
 import { identityOf, ownIdentity } from "../../process/identity.ts";
 import { socketPath } from "../../protocol/socket-path.ts";
-import { unlessMissing, writePrivate } from "../../store/files.ts";
+import { unlessMissing } from "../../store/files.ts";
 import { Folder } from "../../store/layout.ts";
 import { unpack } from "../environment.ts";
 import { place, readLaunch, SIGNALLED_STATUS, writeExitStatus } from "../launch-files.ts";
-import { DEFAULT_SIZE, Screen } from "./screen.ts";
+import { DEFAULT_SIZE, Screen, screenText } from "./screen.ts";
 
 const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
 /** Pi ends each query about its terminal with this one, and waits 100 ms for a terminal that stays silent. */
@@ -35,13 +35,11 @@ pty.onData((output) => {
 for (const name of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(name, () => pty.kill("SIGHUP"));
 
 pty.onExit(async ({ exitCode, signal }) => {
-  const output = await screen.snapshot();
   // A discarded draft has no folder any more.
-  unlessMissing(() => {
-    writePrivate(folder.file("output"), output);
-    writeExitStatus(folder, signal ? SIGNALLED_STATUS + signal : exitCode);
-  });
+  unlessMissing(() => writeExitStatus(folder, signal ? SIGNALLED_STATUS + signal : exitCode));
   (await viewers).close();
+  const { saveLastOutput } = await import("../last-output.ts");
+  await saveLastOutput(folder, async () => screenText(await screen.snapshot()));
   const { adoptOwnerless } = await import("../../owner/adoption.ts");
   await adoptOwnerless(folder.store);
   process.exit(0);

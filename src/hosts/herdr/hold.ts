@@ -10,10 +10,11 @@ import { until } from "../../process/stop.ts";
 import { Folder } from "../../store/layout.ts";
 import { plain } from "../../text/plain.ts";
 import { RESET_MODES } from "../hosts.ts";
+import { saveLastOutput } from "../last-output.ts";
 import { readExitStatus, readPlacement, SIGNALLED_STATUS } from "../launch-files.ts";
 import { Anything, callHerdr } from "./api.ts";
 import { workspaceLabel } from "./host.ts";
-import { dismissIntegration, ownPane, showStatus } from "./pane.ts";
+import { ownPane, readPane, showStatus } from "./pane.ts";
 
 const [path = "", firstParentPid, hungUp] = process.argv.slice(2);
 const folder = Folder.at(path);
@@ -23,6 +24,8 @@ async function main(): Promise<void> {
   if (!placement || !isSameProcess(placement.launcher, ownIdentity())) return;
   if (hungUp) return void (await adoptOwnerless(folder.store));
   process.once("SIGTERM", () => void leave(placement));
+  // The owner waits for this, and does without if it fails.
+  await Promise.allSettled([saveLastOutput(folder, () => readPane(placement).catch(() => ""))]);
   const trouble = await awaitTrouble().catch((error) => ({ title: "unknown", message: messageOf(error) }));
   if (!trouble) return leave(placement);
 
@@ -33,7 +36,6 @@ async function main(): Promise<void> {
   const toBottom = (readExitStatus(folder) ?? 0) > SIGNALLED_STATUS ? "\x1b[999;1H" : "";
   process.stdout.write(`${RESET_MODES}${toBottom}${plain(notice).replaceAll("\n", "\r\n")}`);
   if (placement.terminal.host === "herdr") {
-    await dismissIntegration(placement.terminal);
     await showStatus(placement.terminal, {
       title: trouble.title,
       state: "blocked",

@@ -5,7 +5,6 @@ import { nodePath, programPath } from "../../process/programs.ts";
 import { type Environment, pack } from "../environment.ts";
 import type { Host } from "../hosts.ts";
 import { Anything, callHerdr, checkHerdr, herdrSocket } from "./api.ts";
-import { ownPane } from "./pane.ts";
 
 /**
  * The pane's root process while Pi runs. A shell waits in 1 MB where Node needs 40, so the steps before and after
@@ -26,7 +25,6 @@ const NO_RC_FILES = { HOME: "/var/empty", ZDOTDIR: "/var/empty", XDG_CONFIG_HOME
 
 const Created = v.object({ tab: v.object({ tab_id: v.string() }) });
 const Listed = v.object({ workspaces: v.array(v.object({ workspace_id: v.string(), label: v.string() })) });
-const Screen = v.object({ read: v.object({ text: v.string() }) });
 
 const checked = new Set<string>();
 
@@ -77,12 +75,5 @@ export const herdrHost: Host = {
       env: { ...pack(environment), NODE_OPTIONS: "", NODE_EXTRA_CA_CERTS: "", [MARKER]: HELPER_MARK },
       command: ["/bin/sh", "-c", LAUNCHER, "pions", ...programs, folder.path],
     });
-  },
-
-  async lastOutput(_folder, placement) {
-    const pane = await ownPane(placement);
-    if (!pane) return "";
-    const params = { pane_id: pane.paneId, source: "recent_unwrapped", lines: 200 };
-    return (await callHerdr(pane.socket, "pane.read", params, Screen)).read.text;
   },
 };

@@ -41,11 +41,12 @@ export async function showStatus(pane: Pane, { title, state, message }: PaneStat
   ]);
 }
 
-/**
- * Herdr's Pi integration outranks other reports until Herdr sees Pi exit, which it misses here because the pane's
- * foreground group does not change. `seq` must pass the integration's own, which counts up from its start in microseconds.
- */
-export async function dismissIntegration(pane: Pane): Promise<void> {
-  const params = { pane_id: pane.paneId, source: "herdr:pi", seq: Date.now() * 1000 };
-  await Promise.allSettled([callHerdr(pane.socket, "pane.clear_agent_authority", params, Anything)]);
+const Screen = v.object({ read: v.object({ text: v.string() }) });
+
+/** The text in the worker's pane, with lines that the terminal wrapped joined again. */
+export async function readPane(placement: Placement): Promise<string> {
+  const pane = await ownPane(placement);
+  if (!pane) return "";
+  const params = { pane_id: pane.paneId, source: "recent_unwrapped", lines: 200 };
+  return (await callHerdr(pane.socket, "pane.read", params, Screen)).read.text;
 }

@@ -1,12 +1,12 @@
 import * as v from "valibot";
+import type { RecordedGuards } from "../operation/configuration.ts";
 
 const count = (fallback: number, least = 1) => v.optional(v.pipe(v.number(), v.integer(), v.minValue(least)), fallback);
 const seconds = (fallback: number) => v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(86_400)), fallback);
 const on = v.optional(v.boolean(), true);
 const guard = <Entries extends v.ObjectEntries>(entries: Entries) => v.strictObject({ enabled: on, ...entries });
 
-export const ModelName = v.strictObject({ provider: v.string(), id: v.string() });
-export type ModelName = v.InferOutput<typeof ModelName>;
+export const ModelSetting = v.strictObject({ provider: v.string(), id: v.string() });
 
 const Continuation = guard({
   maxInARow: count(3),
@@ -31,7 +31,7 @@ const Compaction = guard({
   sliceTokens: count(8192, 256),
   maxSlices: count(6),
   dropAsLastResort: on,
-  model: v.optional(ModelName),
+  model: v.optional(ModelSetting),
 });
 
 export const GuardSettings = v.strictObject({
@@ -43,3 +43,12 @@ export const GuardSettings = v.strictObject({
   feedback: v.optional(guard({ maxChars: count(4000, 200) }), {}),
 });
 export type GuardSettings = v.InferOutput<typeof GuardSettings>;
+
+/** The settings of a recorded thread for today's guards. What they lack has its default, and what is gone is dropped. */
+export function guardsFrom(recorded: RecordedGuards): GuardSettings {
+  const kept = Object.entries(GuardSettings.entries).map(([name, { wrapped }]) => {
+    const values = Object.entries(recorded[name] ?? {}).filter(([key]) => key in wrapped.entries);
+    return [name, Object.fromEntries(values)];
+  });
+  return v.parse(GuardSettings, Object.fromEntries(kept));
+}

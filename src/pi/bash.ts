@@ -1,0 +1,41 @@
+import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import * as v from "valibot";
+
+/** Pi's last line, which goes on when the shell had exited and something else held its pipes. */
+export const TIMED_OUT = /(?:^|\n)Command timed out after \S+ seconds.*$/;
+const EXITED = /(?:^|\n)Command exited with code (\d+)$/;
+
+const Structured = v.object({ output: v.string(), exit_code: v.number() });
+
+/** `isRewritten` means that a gate changed the command before it ran, as one that wraps it in a sandbox does. */
+export type BashOutcome =
+  | { readonly type: "exited"; readonly exitCode: number; readonly output: string; readonly isRewritten: boolean }
+  | { readonly type: "timed_out"; readonly output: string; readonly isRewritten: boolean }
+  | { readonly type: "refused"; readonly reason: string };
+
+/** Runs a command as the model's own call of `bash` would, through every gate. It works only inside another tool. */
+export async function runThroughBash(
+  pi: ExtensionAPI,
+  ctx: ExtensionToolContext,
+  command: string,
+  timeout?: number,
+): Promise<BashOutcome> {
+  const commandsRun = new Map<string, unknown>();
+  const stopListening = pi.on("tool_result", ({ toolCallId, input }) => {
+    commandsRun.set(toolCallId, input.command);
+  });
+  const { toolCall, result, isError } = await ctx.executeTool("bash", { command, timeout }).finally(stopListening);
+  const text = result.content.map((part) => (part.type === "text" ? part.text : "")).find(Boolean) ?? "";
+  // Pi gives no `tool_result` for a call that was blocked.
+  if (!commandsRun.has(toolCall.id)) return { type: "refused", reason: text };
+  const isRewritten = commandsRun.get(toolCall.id) !== command;
+
+  const { structuredContent } = result;
+  if (v.is(Structured, structuredContent)) {
+    return { type: "exited", exitCode: structuredContent.exit_code, output: structuredContent.output, isRewritten };
+  }
+  // A tool that replaces `bash` may give only text.
+  const exitCode = isError ? EXITED.exec(text)?.[1] : "0";
+  if (exitCode !== undefined) return { type: "exited", exitCode: Number(exitCode), output: text, isRewritten };
+  return TIMED_OUT.test(text) ? { type: "timed_out", output: text, isRewritten } : { type: "refused", reason: text };
+}

@@ -1,0 +1,24 @@
+import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
+import { isFromExtension } from "../src/config/models.ts";
+import { ownIdentity } from "../src/process/identity.ts";
+import { type Hello, PROTOCOL_VERSION } from "../src/protocol/messages.ts";
+
+/** Who the worker is, and the configuration that it really came up with. */
+export function helloOf(pi: ExtensionAPI, ctx: ExtensionContext): Hello {
+  const { model, modelRegistry, sessionManager } = ctx;
+  return {
+    type: "hello",
+    protocol: PROTOCOL_VERSION,
+    process: ownIdentity(),
+    session: { id: sessionManager.getSessionId(), file: sessionManager.getSessionFile() },
+    observed: {
+      model: model && { provider: model.provider, id: model.id },
+      providerFromExtension: model !== undefined && isFromExtension(modelRegistry, model),
+      thinkingLevel: pi.getThinkingLevel(),
+      tools: pi.getActiveTools(),
+      cwd: ctx.cwd,
+      trusted: ctx.isProjectTrusted(),
+      piVersion: VERSION,
+    },
+  };
+}
