@@ -208,7 +208,7 @@ test("an export holds no secret, is checked on a machine with no store, and any 
   expect(
     verify(
       null,
-      Buffer.from(["pions-export 1", operationId, ...[log, task, result].map(sha256)].join("\n")),
+      Buffer.from(["pions-export 2", operationId, ...[log, task, result].map(sha256)].join("\n")),
       key,
       Buffer.from(signature, "hex"),
     ),
@@ -218,7 +218,7 @@ test("an export holds no secret, is checked on a machine with no store, and any 
   expect((await abroad()).code).toBe(0);
   for (const [changed, message] of [
     [text.replace("zwölf", "elf"), /signature/],
-    [text.replace('"version": 1', '"version": 9'), /format version 9/],
+    [text.replace('"version": 2', '"version": 9'), /format version 9/],
     [text.slice(0, 99), /not a whole/],
   ]) {
     writeFileSync(file, changed);

@@ -64,7 +64,7 @@ test("a delegation returns the worker's answer, and a later Pi reads the same ve
   expect([again.text, again.result]).toEqual([answer, reply.result]);
   expect(again.all).not.toContain(box.state);
   expect((await later.call("pions_operation", { operationId })).record).toMatchObject({
-    formatVersion: 1,
+    formatVersion: 2,
     caller: { repository: box.repo, sessionId, toolCallId: "call_1" },
     task: { sha256: sha256(task) },
     host: "embedded",
@@ -148,21 +148,21 @@ test("bad input and bad configuration are errors that name the cause, and nothin
       /knows no model "scripted\/think"/,
     ],
     [{ thinkingLevel: "high" }, { task: "t" }, "invalid_config", /no thinking level "high"/],
-    [{ model: { provider: "plugged", id: "p" } }, { task: "t" }, "invalid_config", /"plugged".*"extensions"/],
+
     [
       { extensions: ["npm:not-installed"] },
       { task: "t" },
       "invalid_config",
-      /"npm:not-installed".*not an extension that this Pi has installed/,
+      /"npm:not-installed".*that this Pi has loaded/,
     ],
     [
       { extensions: [box.write("planted.js", "process.exit(1)")] },
       { task: "t" },
       "invalid_config",
-      /not an extension that this Pi has installed/,
+      /that this Pi has loaded/,
     ],
-    [{ extensions: [off] }, { task: "t" }, "invalid_config", /is disabled/],
-    [{ extensions: [join(import.meta.dirname, "..")] }, { task: "t" }, "invalid_config", /is Pions itself/],
+    [{ extensions: [off] }, { task: "t" }, "invalid_config", /Install or enable it/],
+    [{ extensions: ["npm:pions"] }, { task: "t" }, "invalid_config", /is Pions itself/],
     [{ host: "herdr" }, { task: "t" }, "unavailable", /Herdr is not running/],
   ];
   for (const [config, input, error, message] of cases) {
@@ -177,8 +177,9 @@ test("bad input and bad configuration are errors that name the cause, and nothin
   expect([box.model.workerRequests, listFolder(box.store.operations)]).toEqual([[], []]);
 });
 
-test("a worker loads the named extensions, with their providers and tools, and no others", async () => {
+test("where the user skips all extensions, a worker loads the named ones, with their providers and tools", async () => {
   const box = await sandbox();
+  box.userConfig({ skipExtensions: "*" });
   box.workerExtensions(["provider.js", "breaks-start.js"], {
     extensions: [fixture("provider.js")],
     model: { provider: "plugged", id: "p" },
@@ -193,6 +194,7 @@ test("a worker loads the named extensions, with their providers and tools, and n
 
 test("trust for one run passes to the worker without a prompt or a trace, and an untrusted project gets no tools", async () => {
   const box = await sandbox();
+  rmSync(join(box.agent, "trust.json"));
   box.write(".pi/APPEND_SYSTEM.md", "The project's own words.");
   // A folder that makes an interactive Pi wait for a key.
   box.write(".pi/hooks/old.js", "");

@@ -78,12 +78,13 @@ test("a worker that has not begun after 60 s fails with its last output", async 
   expect(reply).toMatchObject({
     state: "failed",
     error: "start_timeout",
-    text: expect.stringMatching(/60 s.*Stuck at the door/s),
+    text: expect.stringMatching(/60 s.*breaks-start.js.*"skipExtensions".*Stuck at the door/s),
   });
 });
 
 test("a worker that lacks the provider's extension gets no task, even when it loads other extensions", async () => {
   const box = await sandbox();
+  box.userConfig({ skipExtensions: [fixture("provider.js")] });
   box.workerExtensions(["provider.js", "permission.js"], {
     extensions: [fixture("permission.js")],
     model: { provider: "plugged", id: "p" },

@@ -1,4 +1,5 @@
 import { appendFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { identityOf } from "../src/process/identity.ts";
 import { passClaim } from "../src/store/claims.ts";
@@ -124,6 +125,7 @@ test("closing needs force while a child is unfinished, leaves that child alone, 
 
 test("a worker in an untrusted folder may delegate, may not direct a wider worker, and a follow-up from the top adds no depth", async () => {
   const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
+  box.write(join(box.agent, "trust.json"), {});
   box.write("sub/.pi/APPEND_SYSTEM.md", "Untrusted words.");
   box.profile("reader", "tools: read\ncwd: sub");
   const pi = box.pi();
@@ -136,7 +138,7 @@ test("a worker in an untrusted folder may delegate, may not direct a wider worke
   );
   const { operationId, text } = await pi.call("pions_delegate", { profile: "reader", task });
   expect([text, box.record(wider, "sent")]).toEqual([
-    expect.stringMatching(/wider tools or limits.*\|answer: inner/s),
+    expect.stringMatching(/has tools that you lack.*\|answer: inner/s),
     undefined,
   ]);
 

@@ -32,6 +32,7 @@ test("`profile` is declared only when there is one; a bad file is reported and t
 
 test("`cwd` must be inside the repository, and gains no trust from the parent's folder", async () => {
   const box = await sandbox();
+  box.write(join(box.agent, "trust.json"), {});
   box.write("sub/.pi/APPEND_SYSTEM.md", "Words of the subfolder.");
   symlinkSync(box.home, join(box.repo, "way-out"));
   for (const [name, cwd] of Object.entries({ inside: "sub", above: "..", linked: "way-out" }))

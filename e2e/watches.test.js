@@ -179,7 +179,8 @@ test("a reload keeps watches running; reopening and tree navigation pause them; 
   await pi.prompt("before any watch");
   const { leafId: beforeAny } = await pi.send("get_entries");
   const id = await start(pi, spec);
-  const steady = await start(pi, { ...spec, autoResume: true, command: "sleep", args: ["600"], timeoutSeconds: 300 });
+  const endless = { ...spec, autoResume: true, command: "sleep", args: ["600"], timeoutSeconds: 300 };
+  const steady = (await pi.command(`/pions watch start ${JSON.stringify(endless)}`)).slice(0, 8);
   for (const cursor of ["baseline", "ahead"]) {
     box.write("output", { state: "ok", events: [], cursor });
     await moreChecks();

@@ -85,7 +85,8 @@ const CHECKS: Record<string, Check> = {
     return ok(project ? "valid" : "valid; the project is not trusted, so its file was not read");
   },
 
-  async Workers({ defaultWorker }) {
+  async Workers({ defaultWorker, agentFolder, project }) {
+    if (!hasValidSettings(agentFolder, project?.cwd)) return [];
     const worker = await defaultWorker();
     if (!worker) return [{ level: "note", detail: "not checked outside Pi", fix: "Run /pions doctor inside Pi." }];
     const { extensions, offeredTools, withheldTools = [] } = worker;
@@ -163,6 +164,16 @@ const CHECKS: Record<string, Check> = {
     return orElse(findings, "none left over");
   },
 };
+
+function hasValidSettings(agentFolder: string, cwd: string | undefined): boolean {
+  try {
+    loadSettings(agentFolder, cwd);
+    return true;
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
+}
 
 function ownerProblem(folder: Folder): ReturnType<typeof problem>[] {
   const ownership = ownershipOf(folder);
