@@ -1,8 +1,8 @@
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
+import { sha256 } from "../src/base/digest.ts";
 import { DEFAULT_SETTINGS } from "../src/config/settings.ts";
 import { installGuards } from "../src/guards/install.ts";
-import { sha256 } from "../src/store/digest.ts";
 import { prose } from "./footprint.js";
 import { figure, median, target } from "./measure.js";
 

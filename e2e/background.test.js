@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { listFolder } from "../src/base/files.ts";
 import { ownershipOf } from "../src/store/claims.ts";
-import { listFolder } from "../src/store/files.ts";
 import {
   bash,
   call,

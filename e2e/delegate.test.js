@@ -5,11 +5,11 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import * as v from "valibot";
 import { expect, test } from "vitest";
-import { readPlacement } from "../src/hosts/launch-files.ts";
+import { listFolder } from "../src/base/files.ts";
 import { dial } from "../src/protocol/channel.ts";
 import { ownershipOf } from "../src/store/claims.ts";
 import { credentialsOf } from "../src/store/drafts.ts";
-import { listFolder } from "../src/store/files.ts";
+import { readPlacement } from "../src/store/launch-files.ts";
 import {
   bash,
   below,

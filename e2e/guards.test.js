@@ -56,11 +56,11 @@ test("a model that always fails, always stops short or never speaks gets a small
 
 test("real progress resets the count, and a passing error is continued once Pi's own retries are spent", async () => {
   const box = await sandbox();
-  const [patient, flaky] = await delegateAll(box, {
-    patient: ["", "", "", bash("true"), "", "", "", "at last"],
+  const [installation, flaky] = await delegateAll(box, {
+    installation: ["", "", "", bash("true"), "", "", "", "at last"],
     flaky: [...Array(4).fill({ status: 500, error: "internal error" }), "recovered"],
   });
-  expect([patient.text, flaky.text, guardsOf(box, flaky.operationId)]).toEqual([
+  expect([installation.text, flaky.text, guardsOf(box, flaky.operationId)]).toEqual([
     "at last",
     "recovered",
     ["continuation: continued (transient)"],
@@ -187,7 +187,7 @@ test.each([
   },
 );
 
-test("when Pi's own summaries are too large to ask for, slices written by the configured model rescue the session", async () => {
+test("when Pi's own summaries are too large to ask for, slices written by the configured model fallback the session", async () => {
   const config = { guards: { compaction: { sliceTokens: 2000, model: { provider: "scripted", id: "b" } } } };
   const box = await sandbox({ config, settings: { compaction: { keepRecentTokens: 500 } } });
   const overflow = { status: 400, error: "This model's maximum context length is 200000 tokens." };

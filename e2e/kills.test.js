@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readPlacement } from "../src/hosts/launch-files.ts";
+import { listFolder } from "../src/base/files.ts";
 import { signal } from "../src/process/identity.ts";
 import { until } from "../src/process/stop.ts";
 import { ownershipOf } from "../src/store/claims.ts";
-import { listFolder } from "../src/store/files.ts";
+import { readPlacement } from "../src/store/launch-files.ts";
 import { readIfRequested } from "../src/store/read.ts";
 import { SEED } from "../test/support/operations.js";
 import { HERDRS, Herdr } from "./support/herdr.js";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { listFolder } from "../src/store/files.ts";
+import { listFolder } from "../src/base/files.ts";
 import { HERDRS, Herdr } from "./support/herdr.js";
 import { LONG, othersThan, sandbox, WITH_PROBE } from "./support/test.js";
 

@@ -1,8 +1,9 @@
 import type { AssistantMessage } from "@earendil-works/pi-ai";
-import { textOf } from "../src/guards/messages.ts";
-import type { Cause } from "../src/operation/events.ts";
+import { firstBytes } from "../src/base/plain.ts";
+import type { Cause, Reason } from "../src/operation/events.ts";
+import { causeOf } from "../src/operation/events.ts";
 import { MAX_MESSAGE_BYTES, MAX_RESULT_BYTES } from "../src/operation/limits.ts";
-import { firstBytes } from "../src/text/plain.ts";
+import { textOf } from "../src/pi/messages.ts";
 
 export const REPORT_TOOL = "report_requirements";
 
@@ -32,20 +33,24 @@ export class Answer {
     if (!text.trim() || message.stopReason === "error") return;
     this.#latestText = this.#before + text;
     // Models often answer and report in one message, and then only say that they are done.
-    if (tools.length > 0 && !isWork)
-      [this.#before, this.#isCut, this.#last] = [`${this.#latestText}\n\n`, false, undefined];
+    if (tools.length === 0 || isWork) return;
+    this.#before = `${this.#latestText}\n\n`;
+    this.#isCut = false;
+    this.#last = undefined;
   }
 
   /** The last message was cut, and the next goes on from it. */
   continueLast(): void {
     if (this.#last) this.#before += textOf(this.#last);
-    [this.#last, this.#isCut] = [undefined, true];
+    this.#last = undefined;
+    this.#isCut = true;
   }
 
   /** Somebody has said something new, so what came before answers nothing. */
   restart(): void {
     this.#forgetParts();
-    [this.#last, this.#earlier] = [undefined, undefined];
+    this.#last = undefined;
+    this.#earlier = undefined;
   }
 
   /** Keeps the answer so far. What the worker says after more work is added to it, unless it asks to `replace` it. */
@@ -65,11 +70,12 @@ export class Answer {
     const outcome = halt ? { text: partial, failure: halt } : this.#withEarlier(this.#judge());
     if (Buffer.byteLength(outcome.text) <= MAX_RESULT_BYTES) return outcome;
     const message = "The answer is larger than the limit of 64 MiB. Ask for it in a file.";
-    return { text: "", failure: { reason: "result_too_large", message } };
+    return { text: "", failure: causeOf("result_too_large", message) };
   }
 
   #forgetParts(): void {
-    [this.#before, this.#isCut] = ["", false];
+    this.#before = "";
+    this.#isCut = false;
   }
 
   #withEarlier(fresh: Outcome): Outcome {
@@ -81,7 +87,10 @@ export class Answer {
 
   #judge(): Outcome {
     const last = this.#last;
-    const fail = (reason: string, message: string, text: string): Outcome => ({ text, failure: { reason, message } });
+    const fail = (reason: Reason, message: string, text: string): Outcome => ({
+      text,
+      failure: causeOf(reason, message),
+    });
     if (last?.stopReason === "error") {
       const message = firstBytes(last.errorMessage ?? "The provider gave no reason.", MAX_MESSAGE_BYTES);
       return fail("provider_error", message, this.#before);

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
-import { toolText } from "../src/guards/messages.ts";
 import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
+import { toolText } from "../src/pi/messages.ts";
 import type { Assignment } from "./assignment.ts";
 
 const ANSWER_WAIT_MS = 10 * 60_000;

@@ -1,17 +1,17 @@
 import { EventEmitter } from "node:events";
+import { firstBytes } from "../src/base/plain.ts";
+import { type Mask, maskOf } from "../src/base/secrets.ts";
 import type { ResolvedConfig } from "../src/operation/configuration.ts";
 import type { Block, Cause, DialogAnswer, Message, Report } from "../src/operation/events.ts";
 import type { Verdict } from "../src/operation/evidence.ts";
 import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Hello, Start, ToWorker } from "../src/protocol/messages.ts";
-import type { Folder } from "../src/store/layout.ts";
-import { firstBytes } from "../src/text/plain.ts";
-import { type Mask, maskOf } from "../src/text/secrets.ts";
+import type { OperationFolder } from "../src/store/layout.ts";
 import { Answer, type Outcome } from "./answer.ts";
+import { EvidenceCollector } from "./evidence.ts";
 import { Link } from "./link.ts";
 import { trackOffspring } from "./offspring.ts";
-import { Tally } from "./tally.ts";
 
 const PROGRESS_DELAY_MS = 25;
 
@@ -19,13 +19,13 @@ type Unnumbered<Kind> = Kind extends unknown ? Omit<Kind, "report"> : never;
 
 /** A worker's operation, as far as the worker knows it. It touches no Pi object, so it outlives a `/reload`. */
 export class Assignment {
-  readonly folder: Folder;
+  readonly folder: OperationFolder;
   readonly config: ResolvedConfig;
   /** Pi's side listens here while its session is open. After `change`, it looks at what there is to do. */
   readonly events = new EventEmitter<{ change: []; standby: []; block: [Block | undefined] }>();
   readonly answer = new Answer();
   mask: Mask = maskOf(knownSecrets());
-  readonly tally = new Tally(
+  readonly tally = new EvidenceCollector(
     (text) => this.mask(text),
     () => this.#scheduleProgress(),
   );
@@ -55,7 +55,7 @@ export class Assignment {
   #connected = false;
   #progressTimer: NodeJS.Timeout | undefined;
 
-  constructor(folder: Folder, config: ResolvedConfig) {
+  constructor(folder: OperationFolder, config: ResolvedConfig) {
     this.folder = folder;
     this.config = config;
     this.#link = new Link(folder);

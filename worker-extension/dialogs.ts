@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
+import { firstBytes } from "../src/base/plain.ts";
 import type { Block, Dialog, DialogAnswer } from "../src/operation/events.ts";
 import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
-import { firstBytes } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
 import { helloOf } from "./hello.ts";
 

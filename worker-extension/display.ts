@@ -1,9 +1,9 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { oneLine, plain } from "../src/base/plain.ts";
 import { workspaceLabel } from "../src/hosts/herdr/host.ts";
 import { showStatus } from "../src/hosts/herdr/pane.ts";
-import { readPlacement } from "../src/hosts/launch-files.ts";
 import type { Block } from "../src/operation/events.ts";
-import { oneLine, plain } from "../src/text/plain.ts";
+import { readPlacement } from "../src/store/launch-files.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Herdr can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */

@@ -1,12 +1,13 @@
 import type { Extension, ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { noteStartingExtension } from "../src/hosts/launch-files.ts";
+import { unlessMissing } from "../src/base/files.ts";
 import { markedExtensions } from "../src/pi/arguments.ts";
 import { takeInheritedValues } from "../src/pi/inherited-values.ts";
 import { beforeQuit, onExtensionsLoaded } from "../src/pi/internals.ts";
-import { findChange, type Pins } from "../src/pi/pins.ts";
+import { findChange } from "../src/pi/pins.ts";
 import { offlineOnlyAtStart } from "../src/pi/quiet-start.ts";
 import type { PiSetup } from "../src/pi/setup.ts";
-import { unlessMissing } from "../src/store/files.ts";
+import type { Pins } from "../src/store/launch-files.ts";
+import { noteStartingExtension } from "../src/store/launch-files.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Runs the caller's extensions in a worker: as the caller loaded them, and without their exit actions. */

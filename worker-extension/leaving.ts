@@ -1,14 +1,15 @@
 import { once } from "node:events";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Cause } from "../src/operation/events.ts";
+import { causeOf } from "../src/operation/events.ts";
 import type { Assignment } from "./assignment.ts";
 
 const LAST_WORD_WAIT_MS = 2000;
 
-const QUIT: Cause = { reason: "quit", message: "A person quit the worker's Pi before it answered." };
+const QUIT: Cause = causeOf("quit", "A person quit the worker's Pi before it answered.");
 const SIGNALLED: readonly [NodeJS.Signals, Cause][] = [
-  ["SIGHUP", { reason: "hung_up", message: "The worker's terminal was closed before it answered." }],
-  ["SIGTERM", { reason: "terminated", message: "Something sent the worker SIGTERM before it answered." }],
+  ["SIGHUP", causeOf("hung_up", "The worker's terminal was closed before it answered.")],
+  ["SIGTERM", causeOf("terminated", "Something sent the worker SIGTERM before it answered.")],
 ];
 
 /** Exits when the owner says so, and tells the owner when Pi is leaving for any other reason. Install it last. */

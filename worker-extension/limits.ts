@@ -1,13 +1,14 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type Nudge, withMessage } from "../src/guards/messages.ts";
+import { causeOf } from "../src/operation/events.ts";
 import { WRAP_UP_MS } from "../src/operation/limits.ts";
+import { type GuardMessage, withMessage } from "../src/pi/messages.ts";
 import type { Assignment } from "./assignment.ts";
 
 const WRAP_UP_TURNS = 2;
 
 type OverLimit = NonNullable<Assignment["overLimit"]>;
 
-function tellToWrapUp(assignment: Assignment, overLimit: OverLimit): Nudge {
+function tellToWrapUp(assignment: Assignment, overLimit: OverLimit): GuardMessage {
   overLimit.toldAtTurn = assignment.tally.evidence.turns;
   assignment.tally.guardActed("limits", `told to wrap up at ${overLimit.limit}`);
   const content = `You have reached your limit of ${overLimit.limit}. Stop working now, and answer with what you have and what is left to do.`;
@@ -15,10 +16,7 @@ function tellToWrapUp(assignment: Assignment, overLimit: OverLimit): Nudge {
 }
 
 function reach(assignment: Assignment, limit: string): OverLimit {
-  const cause = {
-    reason: "limit",
-    message: `The worker reached its limit of ${limit}. Ask again for what is left.`,
-  };
+  const cause = causeOf("limit", `The worker reached its limit of ${limit}. Ask again for what is left.`);
   assignment.overLimit = { cause, limit };
   setTimeout(() => halt(assignment), WRAP_UP_MS);
   return assignment.overLimit;

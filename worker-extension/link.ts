@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { codeOf, Refusal } from "../src/operation/refusal.ts";
-import { pacer, reachOwner } from "../src/owner/reach.ts";
+import { codeOf, Refusal } from "../src/base/refusal.ts";
+import { backoff, reachOwner } from "../src/client/reach.ts";
 import type { Channel } from "../src/protocol/channel.ts";
 import { type FromWorker, type Hello, ToWorker } from "../src/protocol/messages.ts";
-import type { Folder } from "../src/store/layout.ts";
+import type { OperationFolder } from "../src/store/layout.ts";
 import { readIfRequested } from "../src/store/read.ts";
 
 /** An owner that hangs up on a hello this often in a row cannot read it. */
@@ -13,13 +13,13 @@ const NOT_UNDERSTOOD = "The worker's owner does not understand it. Pions has bee
 
 /** The worker's line to whoever owns its operation. It outlasts any one owner. */
 export class Link {
-  readonly #folder: Folder;
+  readonly #folder: OperationFolder;
   /** Every new owner gets all of these again, and records those that it lacks. */
   readonly #kept: { message: FromWorker; payload?: Uint8Array }[] = [];
   #latestProgress: FromWorker | undefined;
   #channel: Channel<FromWorker> | undefined;
 
-  constructor(folder: Folder) {
+  constructor(folder: OperationFolder) {
     this.#folder = folder;
   }
 
@@ -31,7 +31,7 @@ export class Link {
 
   /** Keeps connected, and resolves only when no owner can ever come again. */
   async maintain(hello: Hello, receive: (message: ToWorker) => void): Promise<void> {
-    const pause = pacer();
+    const pause = backoff();
     let unwelcomed = 0;
     const receiveAndCount = (message: ToWorker): void => {
       unwelcomed = 0;

@@ -1,6 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { maskOf } from "../src/base/secrets.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
-import { maskOf } from "../src/text/secrets.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Takes keys out of a provider's error before the session, the screen or the record has it. Install it early. */

@@ -16,7 +16,7 @@ export function installNesting(pi: ExtensionAPI, assignment: Assignment, setup: 
     // A notice must not start a run before the task, after the answer, or against a person's Escape.
     let release: (() => void) | undefined;
     const gate = (): void => {
-      if (assignment.phase !== "working" || assignment.block?.cause === "paused") release ??= session.courier.hold();
+      if (assignment.phase !== "working" || assignment.block?.cause === "paused") release ??= session.notices.hold();
       else {
         release?.();
         release = undefined;

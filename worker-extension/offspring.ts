@@ -1,9 +1,10 @@
 import { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
-import { noteProcesses } from "../src/hosts/launch-files.ts";
+import { logFailure } from "../src/base/diagnostics.ts";
 import { identityOfEntry } from "../src/process/identity.ts";
 import { type ProcessEntry, processTable } from "../src/process/table.ts";
-import type { Folder } from "../src/store/layout.ts";
+import { noteProcesses } from "../src/store/launch-files.ts";
+import type { OperationFolder } from "../src/store/layout.ts";
 
 function hasMembers(groupId: number): boolean {
   try {
@@ -20,14 +21,15 @@ function hasMembers(groupId: number): boolean {
  * Gives the function to call once the worker has answered. No command is running then, so a child that is still
  * there is an extension's, such as a language server.
  */
-export function trackOffspring(folder: Folder): () => void {
+export function trackOffspring(folder: OperationFolder): () => void {
   const children = new Set<number>();
   const note = (notes: "offspring" | "services", find: () => (ProcessEntry | undefined)[]): void => {
     try {
       const identities = find().flatMap((entry) => (entry ? identityOfEntry(entry) : []));
       noteProcesses(folder, notes, identities);
-    } catch {
+    } catch (error) {
       // A note that cannot be written leaves the mark to go by, and must not break the command that it is about.
+      logFailure("note a worker's process", error);
     }
   };
 

@@ -1,6 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { count } from "../src/base/figures.ts";
 import { modelLabel } from "../src/operation/configuration.ts";
-import { count } from "../src/text/figures.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Lets a person step into the worker's TUI, and puts on record that they did. What they type stays in the session. */

@@ -1,9 +1,9 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import { clip } from "../src/base/plain.ts";
 import type { GuardSettings } from "../src/config/guard-settings.ts";
 import { finalCheck, isAnswered, MARKS } from "../src/guards/final-check.ts";
-import { oneOf, toolText, withMessage } from "../src/guards/messages.ts";
-import { clip } from "../src/text/plain.ts";
+import { oneOf, toolText, withMessage } from "../src/pi/messages.ts";
 import { REPORT_TOOL } from "./answer.ts";
 import type { Assignment } from "./assignment.ts";
 

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { withMessage } from "../src/guards/messages.ts";
+import { matches } from "../src/base/digest.ts";
+import { oneLine } from "../src/base/plain.ts";
+import { messageOf } from "../src/base/refusal.ts";
 import { workspaceLabel } from "../src/hosts/herdr/host.ts";
-import { messageOf } from "../src/operation/refusal.ts";
+import { causeOf } from "../src/operation/events.ts";
+import { withMessage } from "../src/pi/messages.ts";
 import type { Start } from "../src/protocol/messages.ts";
-import { matches } from "../src/store/digest.ts";
-import { oneLine } from "../src/text/plain.ts";
 import type { Assignment } from "./assignment.ts";
 import { helloOf } from "./hello.ts";
 
@@ -14,11 +15,10 @@ const MESSAGE_TYPE = "pions-message";
 const ROLE =
   "You are a worker on a task that another agent delegated. Your last message is returned to it as the whole answer, so make that message complete.";
 
-const ABORTED = {
-  reason: "aborted",
-  message:
-    'An extension in the worker aborted its run. Its transcript may say why, and "skipExtensions" in your own pions.json can leave it out.',
-};
+const ABORTED = causeOf(
+  "aborted",
+  'An extension in the worker aborted its run. Its transcript may say why, and "skipExtensions" in your own pions.json can leave it out.',
+);
 
 export interface RunHooks {
   /** Called once for each load of the extension, before Pi gets the task. */

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { identityOfEntry, signal } from "../../src/process/identity.ts";
 import { until } from "../../src/process/stop.ts";
 import { processTable } from "../../src/process/table.ts";
-import { Store } from "../../src/store/layout.ts";
+import { RepositoryStore } from "../../src/store/layout.ts";
 import { ScriptedModel } from "./model.js";
 import { Outside } from "./outside.js";
 import { RpcPi } from "./rpc.js";
@@ -36,7 +36,7 @@ export class Sandbox {
     this.agent = join(this.root, under, "agent");
     this.repo = join(this.root, under, "repo");
     this.state = join(this.root, under, "state");
-    this.store = Store.of(this.repo, this.state);
+    this.store = RepositoryStore.of(this.repo, this.state);
     this.env = {
       PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
       HOME: this.home,

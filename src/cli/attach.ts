@@ -1,12 +1,12 @@
+import { shortId } from "../base/ids.ts";
+import { Refusal } from "../base/refusal.ts";
+import { observe } from "../client/observe.ts";
 import { FromTerminal, type ToTerminal } from "../hosts/embedded/messages.ts";
 import { focusPane } from "../hosts/herdr/pane.ts";
 import { RESET_MODES } from "../hosts/hosts.ts";
-import { shortId } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
-import { follow } from "../owner/client.ts";
 import { type Channel, dial } from "../protocol/channel.ts";
 import { credentialsOf } from "../store/drafts.ts";
-import type { Folder } from "../store/layout.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import { locateAndRecover } from "./find.ts";
 import { type Options, print } from "./output.ts";
 
@@ -15,7 +15,7 @@ const DETACH_KEY = /\x1c|\x1b\[92[\d:]*;(5|69|133|197)(:1)?u|\x1b\[27;5;92~/;
 
 export async function attach(id: string, options: Options): Promise<void> {
   const folder = await locateAndRecover(id);
-  const { operation } = await follow(
+  const { operation } = await observe(
     folder,
     (snapshot) => snapshot.operation.worker !== undefined || snapshot.operation.state === "queued",
   );
@@ -42,7 +42,7 @@ export async function attach(id: string, options: Options): Promise<void> {
 }
 
 /** Shows the worker's terminal until it exits or, giving true, the person detaches. */
-async function view(folder: Folder, socket: string): Promise<boolean> {
+async function view(folder: OperationFolder, socket: string): Promise<boolean> {
   const { stdin, stdout } = process;
   let detached = false;
   const join = (terminal: Channel<ToTerminal>) => {

@@ -1,13 +1,14 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { codeOf, Refusal } from "../operation/refusal.ts";
-import { readExport, writeExport } from "../report/export.ts";
-import { filesOf, type Verification, verify } from "../report/verify.ts";
-import { FILE_MODE } from "../store/files.ts";
-import { type Folder, stateFolder } from "../store/layout.ts";
+import { readExport, writeExport } from "../audit/export.ts";
+import { filesOf, type Verification, verify } from "../audit/verify.ts";
+import { count } from "../base/figures.ts";
+import { FILE_MODE } from "../base/files.ts";
+import { plain } from "../base/plain.ts";
+import { codeOf, Refusal } from "../base/refusal.ts";
+import { storeRoot } from "../base/store-root.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import { decodeLog, FORMAT_VERSION } from "../store/log-format.ts";
 import { allStores, listIds } from "../store/read.ts";
-import { count } from "../text/figures.ts";
-import { plain } from "../text/plain.ts";
 import { locate } from "./find.ts";
 import { EXIT_CODES, type Options, paint, print } from "./output.ts";
 
@@ -56,12 +57,14 @@ export function verifyCommand(target: string | undefined, options: VerifyOptions
 }
 
 function verifyAll(options: Options): void {
-  const folders = allStores(stateFolder()).flatMap((store) => listIds(store.operations).map((id) => store.folder(id)));
-  const isDraft = (folder: Folder): boolean =>
+  const folders = allStores(storeRoot()).flatMap((store) => listIds(store.operations).map((id) => store.folder(id)));
+  const isDraft = (folder: OperationFolder): boolean =>
     !existsSync(folder.file("log.jsonl")) &&
     (existsSync(`${folder.store.unfinished}/${folder.id}`) ||
       !(existsSync(folder.file("task")) || existsSync(folder.file("result"))));
-  const progress = (text: string): void => void (process.stderr.isTTY && process.stderr.write(`\r${text}\x1b[K`));
+  const progress = (text: string): void => {
+    if (process.stderr.isTTY) process.stderr.write(`\r${text}\x1b[K`);
+  };
   const faults: Verification[] = [];
   let verified = 0;
   for (const [index, folder] of folders.entries()) {
@@ -81,7 +84,7 @@ function verifyAll(options: Options): void {
 }
 
 /** One operation that cannot be read hides no other. */
-function verifyStored(folder: Folder): Verification {
+function verifyStored(folder: OperationFolder): Verification {
   try {
     return verify(filesOf(folder));
   } catch (error) {
@@ -98,10 +101,11 @@ export function exportCommand(id: string, options: Options & { output?: string }
   const { operation, records } = decodeLog(files.log, folder.id);
   const result = operation?.acceptance && files.result;
   const version = records[0]?.version ?? FORMAT_VERSION;
-  const { text, fingerprint } = writeExport(folder.store.state, { ...files, result }, version);
+  const { text, fingerprint } = writeExport(folder.store.root, { ...files, result }, version);
   if (options.output === undefined) {
     process.stdout.write(text);
-    return void process.stderr.write(`signed by key ${fingerprint}\n`);
+    process.stderr.write(`signed by key ${fingerprint}\n`);
+    return;
   }
   const file = options.output;
   if (existsSync(file)) throw new Refusal("invalid_input", `${file} exists already. Choose another name.`);

@@ -1,9 +1,9 @@
-import { cancelOperation } from "../owner/client.ts";
+import { plain } from "../base/plain.ts";
+import { cancelOperation } from "../client/observe.ts";
+import { outcomeText } from "../format/outcome.ts";
+import { recordOf } from "../format/record.ts";
 import { closeThread } from "../owner/threads.ts";
-import { outcomeText } from "../report/outcome.ts";
-import { recordOf } from "../report/record.ts";
 import { readOperation } from "../store/read.ts";
-import { plain } from "../text/plain.ts";
 import { locateAndRecover } from "./find.ts";
 import { EXIT_CODES, type Options, print } from "./output.ts";
 

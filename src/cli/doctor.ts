@@ -1,10 +1,10 @@
 import { join } from "node:path";
+import { diagnose, findingLines } from "../audit/doctor.ts";
 import { findNamed, inheritedExtensions } from "../config/extensions.ts";
 import { loadSettings, projectFolder } from "../config/settings.ts";
+import { findRepository } from "../git/repository.ts";
 import { agentFolderIn } from "../pi/credentials.ts";
 import { findPi, installedExtensions } from "../pi/installed.ts";
-import { diagnose, findingLines } from "../report/doctor.ts";
-import { findRepository } from "../store/repository.ts";
 import { EXIT_CODES, type Options, print } from "./output.ts";
 
 export async function doctor(options: Options): Promise<void> {

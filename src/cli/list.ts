@@ -1,12 +1,13 @@
-import { Refusal } from "../operation/refusal.ts";
+import { readIfPresent } from "../base/files.ts";
+import { Refusal } from "../base/refusal.ts";
+import { storeRoot } from "../base/store-root.ts";
+import { peek, recover } from "../client/observe.ts";
+import { listLine, totalsLine, totalsOf } from "../format/list.ts";
+import { statusAt } from "../format/record.ts";
+import { findRepository } from "../git/repository.ts";
 import { STATES } from "../operation/state.ts";
-import { peek, recover } from "../owner/client.ts";
-import { listLine, totalsLine, totalsOf } from "../report/list.ts";
-import { glanceAt } from "../report/record.ts";
-import { readIfPresent } from "../store/files.ts";
-import { Store, stateFolder } from "../store/layout.ts";
+import { RepositoryStore } from "../store/layout.ts";
 import { allStores } from "../store/read.ts";
-import { findRepository } from "../store/repository.ts";
 import { listStore, newestFirst, type Summary } from "../store/summaries.ts";
 import { complain, EXIT_CODES, type Options, paintState, print } from "./output.ts";
 
@@ -26,8 +27,8 @@ export function parseTime(given: string): number {
   );
 }
 
-export async function storesIn({ all }: { all?: boolean }): Promise<Store[]> {
-  const stores = all ? allStores(stateFolder()) : [Store.of(findRepository(process.cwd()))];
+export async function storesIn({ all }: { all?: boolean }): Promise<RepositoryStore[]> {
+  const stores = all ? allStores(storeRoot()) : [RepositoryStore.of(findRepository(process.cwd()))];
   await Promise.all(stores.map(recover));
   return stores;
 }
@@ -67,7 +68,7 @@ export async function list(options: ListOptions): Promise<void> {
     const { summaries, unreadable } = listStore(store);
     const wanted = summaries.filter(isWanted);
     const withFigures = async (summary: Summary): Promise<Summary> => {
-      const { tokens, costUsd } = glanceAt(await peek(store.folder(summary.operationId)));
+      const { tokens, costUsd } = statusAt(await peek(store.folder(summary.operationId)));
       return { ...summary, tokens, costUsd };
     };
     const live = await Promise.all(wanted.filter(({ endedAt }) => endedAt === undefined).map(withFigures));

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { version } from "../../package.json";
-import { asRefusal, codeOf, Refusal } from "../operation/refusal.ts";
-import { plainJson } from "../text/plain.ts";
+import { plainJson } from "../base/plain.ts";
+import { asRefusal, codeOf, Refusal } from "../base/refusal.ts";
 import { complain, EXIT_CODES } from "./output.ts";
 
 const EXIT_HELP = `

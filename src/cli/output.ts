@@ -1,6 +1,6 @@
 import { styleText } from "node:util";
-import type { RefusalCode } from "../operation/refusal.ts";
-import { plain, plainJson } from "../text/plain.ts";
+import { plain, plainJson } from "../base/plain.ts";
+import type { RefusalCode } from "../base/refusal.ts";
 
 export const EXIT_CODES: Record<RefusalCode | "fault", number> = {
   fault: 1,

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
-import { follow, peek } from "../owner/client.ts";
-import { recordOf, resultOf } from "../report/record.ts";
-import { reopenCommand, sectionLines, sectionsOf } from "../report/show.ts";
+import { plain } from "../base/plain.ts";
+import { observe, peek } from "../client/observe.ts";
+import { recordOf, resultOf } from "../format/record.ts";
+import { reopenCommand, sectionLines, sectionsOf } from "../format/show.ts";
 import { readOperation } from "../store/read.ts";
 import { readResult } from "../store/results.ts";
-import { plain } from "../text/plain.ts";
 import { locateAndRecover } from "./find.ts";
 import { type Options, paint, print } from "./output.ts";
 
@@ -28,10 +28,11 @@ export async function log(id: string, options: { follow?: boolean }): Promise<vo
     void process.stdout.write(lines.map((line) => `${plain(line)}\n`).join(""));
   if (!options.follow) {
     printLines(readFileSync(folder.file("log.jsonl"), "utf8").split("\n").filter(Boolean));
-    return void readOperation(folder);
+    readOperation(folder);
+    return;
   }
   let printed = 0;
-  await follow(folder, ({ records }) => {
+  await observe(folder, ({ records }) => {
     printLines(records.slice(printed).map(({ line }) => line));
     printed = records.length;
     return false;

@@ -1,13 +1,13 @@
 import { createInterface } from "node:readline/promises";
-import { readPlacement } from "../hosts/launch-files.ts";
-import { Refusal } from "../operation/refusal.ts";
+import { count } from "../base/figures.ts";
+import { Refusal } from "../base/refusal.ts";
 import { closeWorkspace, withClaim } from "../owner/threads.ts";
 import { probe } from "../process/identity.ts";
 import { removeFolder } from "../store/drafts.ts";
-import type { Folder } from "../store/layout.ts";
+import { readPlacement } from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { dropFromIndex, listStore } from "../store/summaries.ts";
-import { count } from "../text/figures.ts";
 import { locateAndRecover } from "./find.ts";
 import { parseTime, storesIn } from "./list.ts";
 import { type Options, print } from "./output.ts";
@@ -19,7 +19,7 @@ interface RemoveOptions extends Options {
 }
 
 /** Undefined for a damaged log, which can be removed as long as its worker is gone. */
-function checkEnded(folder: Folder): Stored | undefined {
+function checkEnded(folder: OperationFolder): Stored | undefined {
   let stored: Stored | undefined;
   try {
     stored = readOperation(folder);
@@ -31,7 +31,7 @@ function checkEnded(folder: Folder): Stored | undefined {
   throw new Refusal("forbidden", `Operation ${folder.id} is unfinished. Wait for it to end, or cancel it.`);
 }
 
-async function select(id: string | undefined, options: RemoveOptions): Promise<Folder[]> {
+async function select(id: string | undefined, options: RemoveOptions): Promise<OperationFolder[]> {
   if ((id === undefined) === (options.before === undefined))
     throw new Refusal("invalid_input", "Give either an id or --before <date>.");
   if (id !== undefined) {
@@ -51,10 +51,10 @@ async function confirm(question: string): Promise<void> {
   if (!process.stdin.isTTY)
     throw new Refusal("forbidden", "Nothing was removed: there is no terminal to ask in. Add --yes.");
   const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  const [reply] = await Promise.allSettled([prompt.question(`${question} [y/N] `)]);
+  // Ctrl+C and Ctrl+D reject the question, and mean no.
+  const reply = await prompt.question(`${question} [y/N] `).catch(() => "n");
   prompt.close();
-  if (reply.status !== "fulfilled" || !/^y(es)?$/i.test(reply.value.trim()))
-    throw new Refusal("forbidden", "Nothing was removed.");
+  if (!/^y(es)?$/i.test(reply.trim())) throw new Refusal("forbidden", "Nothing was removed.");
 }
 
 export async function remove(id: string | undefined, options: RemoveOptions): Promise<void> {

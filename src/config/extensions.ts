@@ -1,10 +1,10 @@
 import { realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, resolve } from "node:path";
-import { Refusal } from "../operation/refusal.ts";
+import { unlessMissing } from "../base/files.ts";
+import { oneLine } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { LoadedExtension } from "../pi/setup.ts";
-import { unlessMissing } from "../store/files.ts";
-import { oneLine } from "../text/plain.ts";
 import type { UserOnlySettings } from "./settings.ts";
 
 /** Pions shows a worker's state itself. With this loaded, a restarted Herdr would reopen the session in a bare Pi. */

@@ -1,8 +1,8 @@
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ModelRegistry } from "@earendil-works/pi-coding-agent";
+import { oneLine } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import { modelLabel } from "../operation/configuration.ts";
-import { Refusal } from "../operation/refusal.ts";
-import { oneLine } from "../text/plain.ts";
 
 /** The one model that `provider/id`, or an id alone, names. Never a near match, which `--model` would take. */
 export function findModel(registry: ModelRegistry, name: string): Model<Api> {

@@ -1,8 +1,8 @@
 import { basename } from "node:path";
 import { distance } from "fastest-levenshtein";
 import * as v from "valibot";
+import { messageOf } from "../base/refusal.ts";
 import { BUILT_IN_TOOLS, ThinkingLevel } from "../operation/configuration.ts";
-import { messageOf } from "../operation/refusal.ts";
 import { LimitSettings } from "./limits.ts";
 import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt } from "./source.ts";
 

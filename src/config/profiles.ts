@@ -1,8 +1,8 @@
 import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { asRefusal, Refusal } from "../operation/refusal.ts";
-import { findCheckout } from "../store/repository.ts";
-import { oneLine } from "../text/plain.ts";
+import { oneLine } from "../base/plain.ts";
+import { asRefusal, Refusal } from "../base/refusal.ts";
+import { findCheckout } from "../git/repository.ts";
 import { type ParseFrontmatter, type Profile, parseProfile } from "./profile.ts";
 import { invalidConfig, readSource } from "./source.ts";
 

@@ -3,7 +3,12 @@ import { isAbsolute, join, relative, resolve } from "node:path";
 import { type Api, clampThinkingLevel, type Model } from "@earendil-works/pi-ai";
 import { type ModelRegistry, ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
-import type { Environment } from "../hosts/environment.ts";
+import type { Environment } from "../base/environment.ts";
+import { makeFolder } from "../base/files.ts";
+import { shortId } from "../base/ids.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
+import { git } from "../git/branch-worktree.ts";
+import { findCheckout } from "../git/repository.ts";
 import { herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
 import {
   BUILT_IN_TOOLS,
@@ -14,15 +19,11 @@ import {
   ThinkingLevel,
   type Worktree,
 } from "../operation/configuration.ts";
-import { shortId } from "../operation/limits.ts";
-import { messageOf, Refusal } from "../operation/refusal.ts";
-import { git } from "../owner/worktree.ts";
-import { findChange, type Pins, withCode } from "../pi/pins.ts";
+import { findChange, withCode } from "../pi/pins.ts";
 import { type LoadedExtension, type PiSetup, SDK_VARIABLE } from "../pi/setup.ts";
 import type { CallerTool } from "../pi/tools.ts";
-import { makeFolder } from "../store/files.ts";
-import type { Store } from "../store/layout.ts";
-import { findCheckout } from "../store/repository.ts";
+import type { Pins } from "../store/launch-files.ts";
+import type { RepositoryStore } from "../store/layout.ts";
 import { findNamed, inheritedExtensions } from "./extensions.ts";
 import { findModel, isFromExtension } from "./models.ts";
 import { narrow } from "./narrow.ts";
@@ -43,7 +44,7 @@ export interface Caller {
   /** False only for a worker in a folder other than its own caller's. */
   readonly isFolderTrusted: boolean;
   readonly repository: string;
-  readonly store: Store;
+  readonly store: RepositoryStore;
   readonly agentFolder: string;
   readonly environment: Environment;
   readonly registry: ModelRegistry;

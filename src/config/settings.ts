@@ -9,8 +9,8 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import * as v from "valibot";
+import { findCheckout, findRepository } from "../git/repository.ts";
 import { ThinkingLevel } from "../operation/configuration.ts";
-import { findCheckout, findRepository } from "../store/repository.ts";
 import { GuardSettings, ModelSetting } from "./guard-settings.ts";
 import { LimitSettings } from "./limits.ts";
 import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt, readSource } from "./source.ts";

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { closest } from "fastest-levenshtein";
 import type * as v from "valibot";
+import { oneLine } from "../base/plain.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
 import { MAX_CONFIG_BYTES } from "../operation/limits.ts";
-import { messageOf, Refusal } from "../operation/refusal.ts";
-import { oneLine } from "../text/plain.ts";
 
 export function invalidConfig(path: string, line: number | undefined, problem: string): Refusal {
   return new Refusal("invalid_config", `${path}${line ? `:${line}` : ""}: ${oneLine(problem, 500)}`);

@@ -1,23 +1,23 @@
 import { writeFileSync } from "node:fs";
 import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { diagnose, findingLines } from "../audit/doctor.ts";
+import { shortId } from "../base/ids.ts";
+import { plain } from "../base/plain.ts";
+import { asRefusal, Refusal } from "../base/refusal.ts";
+import { cancelOperation, peek, recover } from "../client/observe.ts";
 import { checkPins, resolveWorker } from "../config/resolve.ts";
-import { shortId } from "../operation/limits.ts";
-import { asRefusal, Refusal } from "../operation/refusal.ts";
-import { cancelOperation, peek, recover } from "../owner/client.ts";
+import { listLine, totalsLine } from "../format/list.ts";
+import { outcomeText } from "../format/outcome.ts";
+import { sectionLines, sectionsOf } from "../format/show.ts";
 import { closeThread } from "../owner/threads.ts";
 import { toolsKnown } from "../pi/tools.ts";
-import { diagnose, findingLines } from "../report/doctor.ts";
-import { listLine, totalsLine } from "../report/list.ts";
-import { outcomeText } from "../report/outcome.ts";
-import { sectionLines, sectionsOf } from "../report/show.ts";
-import { plain } from "../text/plain.ts";
-import { runWatchCommand, WATCH_VERBS } from "../watch/views.ts";
-import type { Watches } from "../watch/watches.ts";
 import { answerDialog } from "./dialogs.ts";
 import type { Workplace } from "./tools/define.ts";
 import { openPanel } from "./views/open-panel.ts";
 import { listOperations, personIn } from "./views/operation-items.ts";
+import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
+import type { Watches } from "./watches/watches.ts";
 
 const MAX_LISTED = 50;
 const VERBS = ["list", "show", "answer", "cancel", "close", "doctor", "watch"];
@@ -109,7 +109,7 @@ export function completeCommand(typed: string, { session }: Workplace, watches: 
   if (lead === "") items = offer(VERBS);
   if (lead === "watch ") items = offer(WATCH_VERBS);
   if (/^watch (show|stop|resume) $/.test(lead))
-    items = watches.book.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
+    items = watches.registry.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));
   if (/^(show|answer|cancel|close) $/.test(lead) && session.ctx.isProjectTrusted()) {
     const fitting = listOperations(session, true).summaries.filter(
       ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead !== "close "),

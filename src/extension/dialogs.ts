@@ -1,11 +1,11 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
+import { shortId } from "../base/ids.ts";
+import { oneLine, plain } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
+import { observe, requestOfOwner } from "../client/observe.ts";
+import type { Snapshot } from "../client/owned-here.ts";
 import type { Dialog, DialogAnswer } from "../operation/events.ts";
-import { shortId } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
-import { follow, requestOfOwner } from "../owner/client.ts";
-import type { Snapshot } from "../owner/owned-here.ts";
 import { labelOf } from "../store/read.ts";
-import { oneLine, plain } from "../text/plain.ts";
 import type { CallerSession } from "./session.ts";
 
 type Value = DialogAnswer["value"];
@@ -38,7 +38,7 @@ export async function answerDialog(session: CallerSession, snapshot: Snapshot): 
   const isOver = ({ operation: now }: Snapshot): boolean => now.block?.report !== block.report;
   const close = (): void => over.abort();
   session.events.once("closed", close);
-  follow(folder, isOver, over.signal).then(close, close);
+  observe(folder, isOver, over.signal).then(close, close);
   const value = await ask(session.ctx.ui, `${nameOf(snapshot)} asks:`, block.text, block.dialog, over.signal);
   session.events.off("closed", close);
   if (over.signal.aborted) return false;
@@ -91,7 +91,7 @@ export function relayDialogs(session: CallerSession): void {
 async function mirrorInWorker(session: CallerSession, snapshot: Snapshot, report: number): Promise<void> {
   const over = new AbortController();
   const close = (): void => over.abort();
-  follow(snapshot.folder, ({ operation }) => operation.block?.report !== report, over.signal).then(close, close);
+  observe(snapshot.folder, ({ operation }) => operation.block?.report !== report, over.signal).then(close, close);
   const choice = await session.ctx.ui.select(whereToAnswer(snapshot), ["I will answer it there"], {
     signal: over.signal,
   });

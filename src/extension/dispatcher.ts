@@ -2,11 +2,12 @@ import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { convertToLlm, SessionManager } from "@earendil-works/pi-coding-agent";
+import { digestOf } from "../base/digest.ts";
+import { currentEnvironment } from "../base/environment.ts";
+import { Refusal } from "../base/refusal.ts";
 import { guardsFrom } from "../config/guard-settings.ts";
 import { pickProfile } from "../config/profiles.ts";
 import { checkPins, resolveWorker, situate } from "../config/resolve.ts";
-import { currentEnvironment } from "../hosts/environment.ts";
-import { Refusal } from "../operation/refusal.ts";
 import { ensureSessionFile, type Plan } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { checkContinuable, continueThread } from "../owner/threads.ts";
@@ -14,9 +15,8 @@ import { piCommand } from "../pi/command.ts";
 import { withInheritedValues } from "../pi/inherited-values.ts";
 import { toolsKnown } from "../pi/tools.ts";
 import { ownIdentity } from "../process/identity.ts";
-import { digestOf } from "../store/digest.ts";
 import { createDraft } from "../store/drafts.ts";
-import type { Folder } from "../store/layout.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 
 import type { CallerSession } from "./session.ts";
@@ -55,7 +55,7 @@ export class Dispatcher {
       const id = randomUUID();
       const plan = wanted && (await this.#plan(wanted, id));
       // A worktree is a change to the repository, which a call that never runs must not leave.
-      if (!plan || plan.resolved.worktree || !this.#session.crew.hasFreeSlot || this.#session.closed) return undefined;
+      if (!plan || plan.resolved.worktree || !this.#session.queue.hasFreeSlot || this.#session.closed) return undefined;
       const draft = this.#draft(id, plan);
       draft.owner.launch(plan);
       return draft;
@@ -75,7 +75,7 @@ export class Dispatcher {
   }
 
   /** Gives the operation once its request is on disk, or undefined if another follow-up took its place in the thread. */
-  submit(wish: Wish, order: Order): Promise<Folder | undefined> {
+  submit(wish: Wish, order: Order): Promise<OperationFolder | undefined> {
     const submitting = this.#submit(wish, order).finally(() => this.#submitting.delete(submitting));
     this.#submitting.add(submitting);
     return submitting;
@@ -86,7 +86,10 @@ export class Dispatcher {
     await Promise.allSettled(this.#submitting);
   }
 
-  async #submit(wish: Wish, { toolCallId, task, name, requirements = [] }: Order): Promise<Folder | undefined> {
+  async #submit(
+    wish: Wish,
+    { toolCallId, task, name, requirements = [] }: Order,
+  ): Promise<OperationFolder | undefined> {
     const session = this.#session;
     let draft = await this.#take(toolCallId);
     try {
@@ -100,7 +103,7 @@ export class Dispatcher {
       }
       checkPins(session.caller(), plan.resolved);
       if (session.closed) throw new Refusal("unavailable", "This Pi session is closing. Ask again in the next one.");
-      const queued = !draft && !session.crew.hasFreeSlot;
+      const queued = !draft && !session.queue.hasFreeSlot;
       draft ??= this.#draft(id, plan);
       const { owner } = draft;
       const bytes = Buffer.from(task);
@@ -118,7 +121,7 @@ export class Dispatcher {
       else if (!(await continueThread(wish.previous.folder, id, write))) return undefined;
       draft = undefined;
       session.tracker.track(owner.folder);
-      session.crew.admit();
+      session.queue.admit();
       // A later call of this message may hold the slot, and may not run until this one has returned.
       if (queued) void this.abandon();
       return owner.folder;
@@ -160,13 +163,13 @@ export class Dispatcher {
   }
 
   #draft(id: string, plan: Plan): Draft {
-    const { store, crew } = this.#session;
+    const { store, queue } = this.#session;
     const pins = checkPins(this.#session.caller(), plan.resolved);
     const environment = withInheritedValues(currentEnvironment(), this.#session.setup.extensionFlags);
     const folder = store.folder(id);
     const claim = createDraft(folder, this.#session.id, ownIdentity());
     const owner = new Owner(folder, claim, { pi: piCommand(), environment, pins });
-    crew.add(owner);
+    queue.add(owner);
     if (plan.resolved.session === "fork" && !plan.follows) this.#copyConversation(store.session(id), plan.resolved.cwd);
     return { owner, plan };
   }

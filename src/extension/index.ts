@@ -1,11 +1,11 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { Refusal } from "../base/refusal.ts";
 import { ignoredKeysNote } from "../config/profiles.ts";
-import { Refusal } from "../operation/refusal.ts";
 import { observeSetup } from "../pi/setup.ts";
-import { installWatches } from "../watch/install.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
 import { showStatusLine } from "./views/status-line.ts";
+import { installWatches } from "./watches/install.ts";
 
 export default function pions(pi: ExtensionAPI): void {
   const current = installDelegation(pi, observeSetup(pi));
@@ -20,10 +20,10 @@ export default function pions(pi: ExtensionAPI): void {
     if (!workplace || !watches) return;
     const { session } = workplace;
     showStatusLine(session, watches);
-    reportProfiles(session);
+    warnOfProfiles(session);
     try {
       const { diligence, guards } = session.settings();
-      if (diligence) (await import("../guards/diligence.ts")).installDiligence(session, guards);
+      if (diligence) (await import("./diligence/install.ts")).installDiligence(session, guards);
     } catch (error) {
       session.warn(error);
     }
@@ -42,7 +42,7 @@ export default function pions(pi: ExtensionAPI): void {
   });
 }
 
-function reportProfiles(session: CallerSession): void {
+function warnOfProfiles(session: CallerSession): void {
   const profiles = [...session.profiles().values()];
   for (const profile of profiles) if (profile instanceof Refusal) session.warn(`A profile is off. ${profile.message}`);
   const notes = profiles.flatMap(

@@ -4,11 +4,11 @@ import { usableProfiles } from "../config/profiles.ts";
 import type { OwnOperation } from "../config/resolve.ts";
 import { ownArguments } from "../pi/command.ts";
 import type { PiSetup } from "../pi/setup.ts";
-import { announceOperations } from "./announcing.ts";
 import { relayDialogs } from "./dialogs.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
-import { Telling, TOLD_ENTRY } from "./ledger.ts";
+import { announceOperations } from "./notices/announcing.ts";
+import { Telling, TOLD_ENTRY } from "./notices/ledger.ts";
 import { CallerSession } from "./session.ts";
 import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
 import { register, type Workplace } from "./tools/define.ts";
@@ -47,18 +47,18 @@ export function installDelegation(
     if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
     workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
-    finishStarting = session.courier.hold();
+    finishStarting = session.notices.hold();
     const { messages, fileArgs } = ownArguments();
-    session.courier.mayWake = ctx.hasUI && (reason !== "startup" || messages.length + fileArgs.length === 0);
+    session.notices.mayWake = ctx.hasUI && (reason !== "startup" || messages.length + fileArgs.length === 0);
     if (session.isTrusted) await session.resume().catch((error) => session.warn(error));
   });
   pi.on("resources_discover", () => {
     finishStarting?.();
     finishStarting = undefined;
-    if (!workplace?.session.courier.mayWake) workplace?.session.courier.deliver();
+    if (!workplace?.session.notices.mayWake) workplace?.session.notices.deliver();
   });
   pi.on("agent_start", (_event, ctx) => {
-    if (workplace) workplace.session.courier.mayWake = ctx.hasUI;
+    if (workplace) workplace.session.notices.mayWake = ctx.hasUI;
   });
 
   pi.on("tool_execution_end", ({ parentToolCallId, toolName, result }) => {
@@ -68,14 +68,14 @@ export function installDelegation(
       pi.appendEntry(TOLD_ENTRY, { told: details.told });
   });
 
-  const poke = (): void => workplace?.session.courier.poke();
+  const deliverSoon = (): void => workplace?.session.notices.deliverSoon();
   pi.on("agent_settled", () => {
     workplace?.session.replied.clear();
-    poke();
+    deliverSoon();
   });
-  pi.on("session_compact", poke);
-  pi.on("session_compact_failed", poke);
-  pi.on("session_tree", poke);
+  pi.on("session_compact", deliverSoon);
+  pi.on("session_compact_failed", deliverSoon);
+  pi.on("session_tree", deliverSoon);
 
   pi.on("session_shutdown", async () => {
     const closing = workplace;

@@ -1,7 +1,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { SHORT_ID_CHARS } from "../operation/limits.ts";
-import { latestInThread } from "../owner/threads.ts";
+import { SHORT_ID_CHARS } from "../base/ids.ts";
 import { readOperation } from "../store/read.ts";
+import { latestInThread } from "../store/threads.ts";
 import type { Workplace } from "./tools/define.ts";
 
 /** Watches the model's message stream for calls that will need a worker. */

@@ -1,19 +1,20 @@
+import { matches } from "../base/digest.ts";
+import { readIfPresent } from "../base/files.ts";
+import { Refusal } from "../base/refusal.ts";
+import { snapshotOf } from "../client/observe.ts";
 import { hasLimitsWithin } from "../config/narrow.ts";
 import { extensionsFor, givableTools } from "../config/resolve.ts";
 import { MAX_TASK_BYTES } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
-import { snapshotOf } from "../owner/client.ts";
-import { latestInThread, steer } from "../owner/threads.ts";
-import { matches } from "../store/digest.ts";
-import { readIfPresent } from "../store/files.ts";
-import type { Folder } from "../store/layout.ts";
+import { steer } from "../owner/threads.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
+import { latestInThread } from "../store/threads.ts";
 import type { Order } from "./dispatcher.ts";
 import type { CallerSession } from "./session.ts";
 import type { Workplace } from "./tools/define.ts";
 
 export interface Sent {
-  readonly folder: Folder;
+  readonly folder: OperationFolder;
   readonly as: "taken" | "waiting" | "follow_up";
 }
 
@@ -52,7 +53,7 @@ function findWiderRight(session: CallerSession, { operation: { request } }: Stor
 /** Gets a message to a thread: to the worker that it has now, or else to a new one as a follow-up. */
 export async function sendToThread(
   { session, dispatcher }: Workplace,
-  folder: Folder,
+  folder: OperationFolder,
   message: { readonly text: string; readonly by: string; readonly toolCallId: string; readonly isFromPerson?: boolean },
 ): Promise<Sent> {
   // Each further round means that the thread has moved on by an operation since the last.

@@ -6,30 +6,30 @@ import {
   getAgentDir,
   parseFrontmatter,
 } from "@earendil-works/pi-coding-agent";
+import { Tracker, type TrackerListener } from "../api/tracker.ts";
+import { currentEnvironment } from "../base/environment.ts";
+import { plain } from "../base/plain.ts";
+import { asRefusal, Refusal } from "../base/refusal.ts";
+import { adoptOwnerless } from "../client/adoption.ts";
+import { snapshotOf } from "../client/observe.ts";
+import { ownedHere, type Snapshot } from "../client/owned-here.ts";
 import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.ts";
 import type { Caller, OwnOperation } from "../config/resolve.ts";
 import { DEFAULT_SETTINGS, loadSettings, type Settings, type UserOnlySettings } from "../config/settings.ts";
-import { currentEnvironment } from "../hosts/environment.ts";
+import { findRepository } from "../git/repository.ts";
 import type { Usage } from "../operation/evidence.ts";
-import { asRefusal, Refusal } from "../operation/refusal.ts";
-import { adoptOwnerless } from "../owner/adoption.ts";
-import { snapshotOf } from "../owner/client.ts";
-import { Crew } from "../owner/crew.ts";
-import { ownedHere, type Snapshot } from "../owner/owned-here.ts";
+import { WorkerQueue } from "../owner/queue.ts";
 import type { PiSetup } from "../pi/setup.ts";
 import { callerTools } from "../pi/tools.ts";
-import { type Folder, Store } from "../store/layout.ts";
+import { type OperationFolder, RepositoryStore } from "../store/layout.ts";
 import { allStores, findFolder } from "../store/read.ts";
-import { findRepository } from "../store/repository.ts";
 import { foldersAskedBy } from "../store/summaries.ts";
-import { plain } from "../text/plain.ts";
-import { Courier } from "./courier.ts";
-import { Ledger } from "./ledger.ts";
-import { endKey } from "./news.ts";
-import { Tracker, type TrackerListener } from "./tracker.ts";
+import { Ledger } from "./notices/ledger.ts";
+import { endKey } from "./notices/news.ts";
+import { NoticeSender } from "./notices/sender.ts";
 
 /** What this Pi's earlier sessions left unfinished. Those workers still count toward its `maxWorkers`. */
-let leftBehind: readonly Folder[] = [];
+let leftBehind: readonly OperationFolder[] = [];
 
 /** A model can write the user's file, so these keys are read only when a person starts or reloads Pi. */
 let userOnly: UserOnlySettings | Refusal | undefined;
@@ -53,11 +53,11 @@ export class CallerSession {
   readonly id: string;
   readonly cwd: string;
   readonly repository: string;
-  readonly store: Store;
+  readonly store: RepositoryStore;
   readonly ledger: Ledger;
-  readonly courier: Courier;
+  readonly notices: NoticeSender;
   readonly tracker: Tracker;
-  readonly crew: Crew;
+  readonly queue: WorkerQueue;
   /** `spent` has what an operation cost, with its own children. */
   readonly events = new EventEmitter<{
     change: [];
@@ -86,9 +86,9 @@ export class CallerSession {
     this.id = ctx.sessionManager.getSessionId();
     this.cwd = realpathSync(ctx.cwd);
     this.repository = findRepository(this.cwd);
-    this.store = Store.of(this.repository);
+    this.store = RepositoryStore.of(this.repository);
     this.ledger = new Ledger(ctx.sessionManager);
-    this.courier = new Courier(pi, ctx, this.ledger, (error) => this.warn(error));
+    this.notices = new NoticeSender(pi, ctx, this.ledger, (error) => this.warn(error));
     this.tracker = new Tracker({
       change: (snapshot, previous) => {
         if (snapshot.operation.end) this.#admitSoon();
@@ -104,7 +104,7 @@ export class CallerSession {
       !ownedHere.has(folder.id) && operation.state !== "unknown";
     const elsewhere = (): number =>
       this.tracker.unfinished.filter(isElsewhere).length + this.#earlierSessions.unfinished.length;
-    this.crew = new Crew(DEFAULT_SETTINGS.maxWorkers, elsewhere);
+    this.queue = new WorkerQueue(DEFAULT_SETTINGS.maxWorkers, elsewhere);
   }
 
   get closed(): boolean {
@@ -135,9 +135,9 @@ export class CallerSession {
   async close(discarded: Promise<void>): Promise<void> {
     this.#closed = true;
     this.events.emit("closed");
-    this.courier.hold();
+    this.notices.hold();
     leftBehind = [this.tracker, this.#earlierSessions].flatMap((tracker) => tracker.stop());
-    await this.crew.handOver(discarded);
+    await this.queue.handOver(discarded);
   }
 
   /** A worker's right to delegate comes from the Pi that started it, whatever folder it was sent to. */
@@ -156,7 +156,7 @@ export class CallerSession {
   /** Read anew each time, so that an edit applies to the next call. */
   settings(): Settings {
     this.#lastGoodSettings = loadSettings(getAgentDir(), this.isTrusted ? this.cwd : undefined);
-    this.crew.maxWorkers = this.#lastGoodSettings.maxWorkers;
+    this.queue.maxWorkers = this.#lastGoodSettings.maxWorkers;
     return this.#lastGoodSettings;
   }
 
@@ -184,12 +184,12 @@ export class CallerSession {
   }
 
   /** An operation of this repository. */
-  find(given: string): Folder {
+  find(given: string): OperationFolder {
     try {
       return findFolder([this.store], given);
     } catch (error) {
       if (asRefusal(error).code !== "not_found") throw error;
-      const { id } = findFolder(allStores(this.store.state), given);
+      const { id } = findFolder(allStores(this.store.root), given);
       throw new Refusal(
         "forbidden",
         `Operation ${id} belongs to another repository. Use Pi there, or the \`pions\` command.`,
@@ -198,12 +198,12 @@ export class CallerSession {
   }
 
   /** The operation as it is on disk, with its worker's progress if this session is following it. */
-  snapshot(folder: Folder): Snapshot {
+  snapshot(folder: OperationFolder): Snapshot {
     return { progress: this.tracker.get(folder.id)?.progress, ...snapshotOf(folder) };
   }
 
   /** Refuses what would have a worker wait on, steer or stop itself. */
-  checkNotAbove(folder: Folder): Folder {
+  checkNotAbove(folder: OperationFolder): OperationFolder {
     if (folder.id !== this.own?.id && !this.own?.config.ancestors.includes(folder.id)) return folder;
     throw new Refusal(
       "forbidden",
@@ -236,6 +236,6 @@ export class CallerSession {
 
   /** For a slot that another process held. Admitting inside an owner's own step would nest its writes. */
   #admitSoon(): void {
-    queueMicrotask(() => this.crew.admit());
+    queueMicrotask(() => this.queue.admit());
   }
 }

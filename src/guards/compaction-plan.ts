@@ -1,4 +1,4 @@
-import { firstBytes } from "../text/plain.ts";
+import { firstBytes } from "../base/plain.ts";
 
 /** One entry of the conversation. */
 export interface Piece {

@@ -8,7 +8,7 @@ import { installEmptySummaryRepair, isEmptySummary } from "./empty-summary.ts";
 import type { Guarded } from "./install.ts";
 import { pieceOf, summariseInSlices } from "./summariser.ts";
 
-export interface Rescue {
+export interface FallbackCompaction {
   /** Whether this guard may still supply a compaction. */
   isPossible(): boolean;
   /** Has Pi compact, as often as it takes for this guard to get its turn. */
@@ -18,7 +18,7 @@ export interface Rescue {
 }
 
 /** Supplies a compaction once Pi's own have failed. */
-export function installCompaction(pi: ExtensionAPI, guarded: Guarded): Rescue {
+export function installCompaction(pi: ExtensionAPI, guarded: Guarded): FallbackCompaction {
   const { enabled, afterFailures, maxAttempts } = guarded.settings.compaction;
   let failures = 0;
   let attempts = 0;
@@ -54,16 +54,20 @@ export function installCompaction(pi: ExtensionAPI, guarded: Guarded): Rescue {
   pi.on("session_compact_failed", ({ aborted }) => {
     // Pi also reports a failure when there was nothing to compact, and no summary was tried.
     if (hasAsked && !aborted) failures++;
-    [hasAsked, wasAborted] = [false, aborted];
+    hasAsked = false;
+    wasAborted = aborted;
   });
   pi.on("session_compact", ({ compactionEntry, fromExtension }) => {
-    [hasAsked, failedSinceCompaction] = [false, 0];
+    hasAsked = false;
+    failedSinceCompaction = 0;
     if (!fromExtension) failures = isEmptySummary(compactionEntry.summary) ? failures + 1 : 0;
   });
   pi.on("turn_end", ({ outcome }) => {
     if (failedSinceCompaction !== undefined)
       failedSinceCompaction = outcome === "completed" ? undefined : failedSinceCompaction + 1;
-    if (outcome === "completed" && attempts > 0) [attempts, failures] = [0, 0];
+    if (outcome !== "completed" || attempts === 0) return;
+    attempts = 0;
+    failures = 0;
   });
   if (enabled) installEmptySummaryRepair(pi, guarded);
 

@@ -5,16 +5,17 @@ import type {
   ExtensionContext,
   SessionBoundaryDraft,
 } from "@earendil-works/pi-coding-agent";
-import type { Rescue } from "./compaction.ts";
+import { causeOf } from "../operation/events.ts";
+import { type GuardMessage, textOf, withMessage } from "../pi/messages.ts";
+import type { FallbackCompaction } from "./compaction.ts";
 import { FRESH_STREAK, nextStep, type Step, type Stop, tryContinue } from "./continuation-rule.ts";
 import type { Guarded } from "./install.ts";
-import { type Nudge, textOf, withMessage } from "./messages.ts";
 import { installNudges } from "./nudges.ts";
 
-const CUT_CALLS = {
-  reason: "truncated",
-  message: "The model's tool calls keep being cut off at its output limit. Ask for smaller steps.",
-};
+const CUT_CALLS = causeOf(
+  "truncated",
+  "The model's tool calls keep being cut off at its output limit. Ask for smaller steps.",
+);
 
 interface Reply {
   readonly message: AssistantMessage;
@@ -39,7 +40,11 @@ function restore({ message, entryId }: Reply, { context }: BoundaryState): Sessi
 }
 
 /** Starts the model again when a run ends with its task unfinished. Pi's own retries and compaction come first. */
-export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: Rescue): { isBusy(): boolean } {
+export function installContinuation(
+  pi: ExtensionAPI,
+  guarded: Guarded,
+  fallback: FallbackCompaction,
+): { isBusy(): boolean } {
   const settings = guarded.settings.continuation;
   const nudgeFor = installNudges(pi);
   let streak = FRESH_STREAK;
@@ -52,7 +57,7 @@ export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: 
   let wasJustAborted = false;
   let compactionInterrupted = false;
 
-  const take = (step: Step, ctx: ExtensionContext): Nudge | undefined => {
+  const take = (step: Step, ctx: ExtensionContext): GuardMessage | undefined => {
     if (step.type === "rest") {
       if (step.warning) guarded.acted("continuation", step.warning);
       if (step.warning) ctx.ui.notify(`Pions: ${step.warning}.`, "warning");
@@ -68,6 +73,11 @@ export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: 
     return nudgeFor(isMidAnswer ? "length" : step.cause);
   };
 
+  const startAfresh = (): void => {
+    streak = FRESH_STREAK;
+    isMidAnswer = false;
+  };
+
   const resumeAfterCompaction = (ctx: ExtensionContext, isWanted: boolean): void => {
     if (phase !== "compacting") return;
     const nudge = isWanted && ctx.isIdle() ? take(tryContinue(streak, "compaction", settings), ctx) : undefined;
@@ -78,9 +88,10 @@ export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: 
 
   pi.on("turn_end", ({ message, messageEntryId, toolResults }) => {
     if (message.role !== "assistant") return;
-    [last, compactedSince] = [{ message, entryId: messageEntryId }, false];
+    last = { message, entryId: messageEntryId };
+    compactedSince = false;
     const hasAnswered = message.stopReason === "stop" && typeOf(message) === "answer";
-    if (hasAnswered || toolResults.some(({ isError }) => !isError)) [streak, isMidAnswer] = [FRESH_STREAK, false];
+    if (hasAnswered || toolResults.some(({ isError }) => !isError)) startAfresh();
     // Pi fails a cut tool call and goes on by itself, without ever coming to rest.
     cutCalls = message.stopReason === "length" && toolResults.length > 0 ? cutCalls + 1 : 0;
     if (!settings.enabled || cutCalls !== settings.maxInARow + 1) return;
@@ -88,15 +99,17 @@ export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: 
     guarded.giveUp(CUT_CALLS);
   });
   pi.on("message_start", ({ message }) => {
-    if (message.role === "user") [streak, isMidAnswer, cutCalls] = [FRESH_STREAK, false, 0];
+    if (message.role !== "user") return;
+    startAfresh();
+    cutCalls = 0;
   });
 
   pi.on("agent_before_settle", async (event, ctx) => {
     if (!last || event.continue || event.context.pendingMessages.length > 0 || !guarded.mayContinue()) return undefined;
     const { message } = last;
     const type = typeOf(message);
-    if (type === "overflow" ? !rescue.isPossible() : !settings.enabled) return undefined;
-    const supplied = type === "overflow" ? await rescue.afterFutileCompaction(ctx) : [];
+    if (type === "overflow" ? !fallback.isPossible() : !settings.enabled) return undefined;
+    const supplied = type === "overflow" ? await fallback.afterFutileCompaction(ctx) : [];
     const { input, output, cacheRead, cacheWrite } = message.usage;
     const contextPercent =
       (100 * (input + cacheRead + cacheWrite)) / (ctx.model?.contextWindow ?? Number.POSITIVE_INFINITY);
@@ -121,7 +134,7 @@ export function installContinuation(pi: ExtensionAPI, guarded: Guarded, rescue: 
     phase = phase === "compaction_due" && !aborted ? "compacting" : "idle";
     if (phase === "idle") return;
     guarded.acted("continuation", "compacted, as the context was full");
-    void rescue.compact(ctx).then((hasSucceeded) => resumeAfterCompaction(ctx, hasSucceeded));
+    void fallback.compact(ctx).then((hasSucceeded) => resumeAfterCompaction(ctx, hasSucceeded));
   });
 
   pi.on("session_before_compact", () => {

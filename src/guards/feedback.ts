@@ -1,11 +1,11 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
+import { count } from "../base/figures.ts";
+import { oneLine } from "../base/plain.ts";
 import type { GuardSettings } from "../config/guard-settings.ts";
+import { toolText } from "../pi/messages.ts";
 import { addFeedback, type Feedback, openFeedback, retireFeedback, SCOPES } from "../store/feedback.ts";
-import type { Store } from "../store/layout.ts";
-import { count } from "../text/figures.ts";
-import { oneLine } from "../text/plain.ts";
-import { toolText } from "./messages.ts";
+import type { RepositoryStore } from "../store/layout.ts";
 
 const MAX_TEXT_CHARS = 500;
 const NOTE_ROOM_CHARS = 40;
@@ -31,7 +31,7 @@ export function checkpoints(items: readonly Feedback[], maxChars: number): strin
 }
 
 /** Puts the open items in the system prompt, which costs no extra request and survives compaction. */
-export function showFeedback(pi: ExtensionAPI, store: Store, { enabled, maxChars }: Settings): void {
+export function showFeedback(pi: ExtensionAPI, store: RepositoryStore, { enabled, maxChars }: Settings): void {
   if (!enabled) return;
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
     const list = checkpoints(openFeedback(store), maxChars);
@@ -40,7 +40,7 @@ export function showFeedback(pi: ExtensionAPI, store: Store, { enabled, maxChars
   });
 }
 
-export function installFeedback(pi: ExtensionAPI, store: Store, settings: Settings): void {
+export function installFeedback(pi: ExtensionAPI, store: RepositoryStore, settings: Settings): void {
   showFeedback(pi, store, settings);
 
   pi.registerTool({

@@ -1,7 +1,7 @@
 import type { BoundaryState } from "@earendil-works/pi-coding-agent";
+import { oneLine } from "../base/plain.ts";
 import type { Verdict } from "../operation/evidence.ts";
-import { oneLine } from "../text/plain.ts";
-import { type Nudge, textOf } from "./messages.ts";
+import { type GuardMessage, textOf } from "../pi/messages.ts";
 
 export const MARKS = ["met", "partly_met", "not_met"] as const;
 
@@ -19,7 +19,11 @@ export function isAnswered({ continue: continues, context }: BoundaryState): boo
 }
 
 /** The message that sends the agent back to what it has not marked or not met, while reminders are left. */
-export function finalCheck(items: readonly Item[], remindersLeft: number, howToReport: string): Nudge | undefined {
+export function finalCheck(
+  items: readonly Item[],
+  remindersLeft: number,
+  howToReport: string,
+): GuardMessage | undefined {
   const open = items.filter(({ status }) => status !== "met");
   if (open.length === 0 || remindersLeft <= 0) return undefined;
   const content = [

@@ -25,6 +25,6 @@ export function installGuards(pi: ExtensionAPI, guarded: Guarded): { isBusy(): b
   const { loops, shellTimeout } = guarded.settings;
   if (loops.enabled) installLoops(pi, guarded);
   if (shellTimeout.enabled && shellTimeout.seconds > 0) installShellTimeout(pi, guarded);
-  const rescue = installCompaction(pi, guarded);
-  return installContinuation(pi, guarded, rescue);
+  const fallback = installCompaction(pi, guarded);
+  return installContinuation(pi, guarded, fallback);
 }

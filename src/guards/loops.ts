@@ -1,5 +1,5 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { sha256 } from "../store/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import type { Guarded } from "./install.ts";
 import { LAST_STRIKE, LoopDetector } from "./loop-rule.ts";
 

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI, SessionEntry } from "@earendil-works/pi-coding-agent";
+import type { GuardMessage } from "../pi/messages.ts";
 import type { StopCause } from "./continuation-rule.ts";
-import type { Nudge } from "./messages.ts";
 
 export const CONTINUATION_TYPE = "pions-continuation";
 
@@ -16,7 +16,7 @@ const isContinuation = (entry: SessionEntry): boolean =>
   entry.type === "custom_message" && entry.customType === CONTINUATION_TYPE;
 
 /** Makes continuations that the model sees only until their run has settled or a user has spoken. */
-export function installNudges(pi: ExtensionAPI): (cause: StopCause) => Nudge {
+export function installNudges(pi: ExtensionAPI): (cause: StopCause) => GuardMessage {
   let run = randomUUID();
   let isFiltering = false;
   // With a `context` handler Pi copies the whole conversation for every request, so there is none until it is needed.
@@ -37,7 +37,9 @@ export function installNudges(pi: ExtensionAPI): (cause: StopCause) => Nudge {
   const expire = (): void => {
     run = randomUUID();
   };
-  pi.on("message_start", ({ message }) => void (message.role === "user" && expire()));
+  pi.on("message_start", ({ message }) => {
+    if (message.role === "user") expire();
+  });
   pi.on("agent_settled", expire);
 
   return (cause) => {

@@ -1,8 +1,8 @@
 import { type ExtensionAPI, isToolCallEventType } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { TIMED_OUT } from "../pi/bash.ts";
+import { toolText } from "../pi/messages.ts";
 import type { Guarded } from "./install.ts";
-import { toolText } from "./messages.ts";
 import { killEscaped, markOwnProcesses } from "./overdue-shell.ts";
 
 const RAISE_TOOL = "set_next_tool_timeout";

@@ -7,6 +7,7 @@ import {
   serializeConversation,
 } from "@earendil-works/pi-coding-agent";
 import { modelLabel } from "../operation/configuration.ts";
+import { textOf } from "../pi/messages.ts";
 import {
   type Compacted,
   cautiousTokens,
@@ -16,7 +17,6 @@ import {
   type Summarise,
 } from "./compaction-plan.ts";
 import type { Guarded } from "./install.ts";
-import { textOf } from "./messages.ts";
 
 const MARGIN_TOKENS = 2048;
 const MAX_SUMMARY_TOKENS = 4096;

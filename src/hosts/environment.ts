@@ -1,6 +1,6 @@
+import type { Environment } from "../base/environment.ts";
+import { currentEnvironment } from "../base/environment.ts";
 import { MARKER } from "../process/descendants.ts";
-
-export type Environment = Readonly<Record<string, string>>;
 
 /** Tells the worker extension where its operation's folder is. The worker's own children do not inherit it. */
 export const FOLDER_VARIABLE = "PIONS_WORKER_FOLDER";
@@ -8,12 +8,6 @@ const CARRIER = "PIONS_CARRY_";
 /** What describes a terminal or a pane, and so must come from the worker's own. */
 const OF_THE_TERMINAL =
   /^(HERDR_.*|TERM|TERM_PROGRAM.*|TERM_SESSION_ID|COLORTERM|COLUMNS|LINES|TMUX(_PANE)?|STY|ZELLIJ.*|(KITTY|WEZTERM|ITERM|GHOSTTY)_.*|OSC7577_TOKEN)$/;
-
-export function currentEnvironment(): Environment {
-  return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])),
-  );
-}
 
 /**
  * Wraps the caller's environment for the journey through a launcher's own. There it configures nothing,

@@ -1,14 +1,13 @@
+import type { Environment } from "../base/environment.ts";
 import type { ResolvedConfig } from "../operation/configuration.ts";
-
-import type { Folder } from "../store/layout.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import { embeddedHost } from "./embedded/host.ts";
-import type { Environment } from "./environment.ts";
 import { herdrHost } from "./herdr/host.ts";
 
 /** Where a worker's terminal lives. Nothing that a host says is evidence. */
 export interface Host {
   /** Starts a launcher for the folder's `launch.json`. If this rejects, it has left no workspace. */
-  open(folder: Folder, cwd: string, environment: Environment): Promise<void>;
+  open(folder: OperationFolder, cwd: string, environment: Environment): Promise<void>;
 }
 
 export const HOSTS: Record<ResolvedConfig["host"], Host> = { herdr: herdrHost, embedded: embeddedHost };

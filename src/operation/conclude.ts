@@ -1,5 +1,6 @@
 import { missingProvider } from "./configuration.ts";
-import type { Cause, Ended } from "./events.ts";
+import type { Cause, Ended, Reason } from "./events.ts";
+import { causeOf } from "./events.ts";
 import { type Evidence, NO_EVIDENCE, type StopEvidence, type Usage, type WorktreeChanges } from "./evidence.ts";
 import type { Operation } from "./state.ts";
 
@@ -27,12 +28,12 @@ export function conclude(operation: Operation, stopped: Stopped): Ended {
     evidence: childUsage ? { ...(unrecorded ?? operation.evidence), childUsage } : unrecorded,
     changes,
   });
-  const withOutput = (reason: string, what: string): Cause => {
+  const withOutput = (reason: Reason, what: string): Cause => {
     const message = what + blameExtension(operation, stopped);
     return { reason, message: lastOutput ? `${message}\nIts last output:\n${lastOutput}` : message };
   };
   const unconfirmed = (what: string): Ended =>
-    end("unknown", { reason: "stop_unconfirmed", message: `${what} may still be running. Run \`pions doctor\`.` });
+    end("unknown", causeOf("stop_unconfirmed", `${what} may still be running. Run \`pions doctor\`.`));
   const { toward } = operation;
 
   if (stop.worker === "alive" || stop.worker === "unsure") return unconfirmed("The worker");
@@ -47,7 +48,7 @@ export function conclude(operation: Operation, stopped: Stopped): Ended {
   if (toward) return end(toward.state, toward.cause);
   if (stop.exitStatus === undefined) {
     const message = "The worker is gone and left no exit status. Check its work before you ask for it again.";
-    return end("unknown", { reason: "worker_vanished", message });
+    return end("unknown", causeOf("worker_vanished", message));
   }
   return end(
     "failed",

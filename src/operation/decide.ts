@@ -10,6 +10,7 @@ import type {
   WorkerIntroduction,
   Workspace,
 } from "./events.ts";
+import { causeOf } from "./events.ts";
 import type { Evidence, ProcessIdentity } from "./evidence.ts";
 import { apply, isLive, type Operation } from "./state.ts";
 
@@ -60,14 +61,13 @@ const STOP: readonly Effect[] = ["dismiss", "stop"];
 
 export const START_TIMEOUT_MS = 60_000;
 const DEADLINE_CAUSES = {
-  start: { reason: "start_timeout", message: `The worker had not begun after ${START_TIMEOUT_MS / 1000} s.` },
-  limit: { reason: "limit", message: "The worker ran past its time limit and did not respond." },
+  start: causeOf("start_timeout", `The worker had not begun after ${START_TIMEOUT_MS / 1000} s.`),
+  limit: causeOf("limit", "The worker ran past its time limit and did not respond."),
 };
-const ENVIRONMENT_LOST = {
-  reason: "environment_lost",
-  message:
-    "The Pi that queued this operation died or ran an older Pions, so its environment is lost. The task never began; ask for it again.",
-};
+const ENVIRONMENT_LOST = causeOf(
+  "environment_lost",
+  "The Pi that queued this operation died or ran an older Pions, so its environment is lost. The task never began; ask for it again.",
+);
 
 export function decide(operation: Operation, input: Input): Decision {
   const attempt = (event: OperationEvent, ...effects: Effect[]): Decision =>
@@ -92,7 +92,7 @@ export function decide(operation: Operation, input: Input): Decision {
       return operation.worker ? attempt(event, "instruct") : attempt(event);
     }
     case "cancel": {
-      const cause = { reason: "cancelled", message: `Cancelled by ${input.by}.` };
+      const cause = causeOf("cancelled", `Cancelled by ${input.by}.`);
       return attempt({ type: "stopping", toward: "cancelled", cause }, ...STOP);
     }
     case "fail":
@@ -102,7 +102,7 @@ export function decide(operation: Operation, input: Input): Decision {
     case "unlaunched": {
       if (operation.worker) return decide(operation, { type: "lost" });
       const message = `The worker could not be launched: ${input.problem ?? "its launcher never came up"}. Run \`pions doctor\`.`;
-      return decide(operation, { type: "fail", cause: { reason: "launch_failed", message } });
+      return decide(operation, { type: "fail", cause: causeOf("launch_failed", message) });
     }
     case "deadline":
       if (input.of === "start" && (operation.started || operation.block)) return NOTHING;
@@ -121,7 +121,7 @@ function onHello(operation: Operation, worker: WorkerIntroduction): Decision {
   if (operation.state === "queued") return NOTHING;
   if (operation.worker) return { record: [], effects: ["instruct"] };
   const message = findMismatch(operation.request.resolved, worker.observed);
-  if (message) return decide(operation, { type: "fail", cause: { reason: "invalid_config", message } });
+  if (message) return decide(operation, { type: "fail", cause: causeOf("invalid_config", message) });
   return { record: [{ type: "identified", ...worker }], effects: ["instruct"] };
 }
 
@@ -131,7 +131,7 @@ function onAnswer(operation: Operation, { block: number, where }: DialogAnswer):
   if (block.dialog) return { record: [{ type: "relayed", block: number, where }], effects: ["relay"] };
   if (where !== "nobody") return NOTHING;
   const message = `An extension in the worker waited for a person, and its caller has none: ${block.text}`;
-  return decide(operation, { type: "fail", cause: { reason: "needs_person", message } });
+  return decide(operation, { type: "fail", cause: causeOf("needs_person", message) });
 }
 
 function onAdopt(operation: Operation, owner: ProcessIdentity, hasEnvironment: boolean): Decision {

@@ -9,6 +9,36 @@ const event = <const Type extends string, Entries extends v.ObjectEntries>(type:
 export const Cause = v.object({ reason: v.string(), message: v.string() });
 export type Cause = v.InferOutput<typeof Cause>;
 
+/** Every reason that Pions gives. A reader takes any word, since a log may be of another release. */
+export type Reason =
+  | "cancelled"
+  | "provider_error"
+  | "no_answer"
+  | "truncated"
+  | "looping"
+  | "limit"
+  | "aborted"
+  | "needs_person"
+  | "result_too_large"
+  | "no_credentials"
+  | "invalid_config"
+  | "incompatible"
+  | "launch_failed"
+  | "start_timeout"
+  | "corrupt"
+  | "quit"
+  | "hung_up"
+  | "terminated"
+  | "worker_exited"
+  | "environment_lost"
+  | "worker_vanished"
+  | "stop_unconfirmed";
+
+/** How writers make a cause. */
+export function causeOf(reason: Reason, message: string): Cause {
+  return { reason, message };
+}
+
 const Requested = event("requested", {
   id: v.string(),
   /** The id of the first operation in this Pi session. */

@@ -15,8 +15,3 @@ export const WRAP_UP_MS = 60_000;
 export const MAX_NAME_CHARS = 300;
 export const MAX_REQUIREMENTS = 50;
 export const MAX_REQUIREMENT_CHARS = 2000;
-export const SHORT_ID_CHARS = 8;
-
-export function shortId(id: string): string {
-  return id.slice(0, SHORT_ID_CHARS);
-}

@@ -1,22 +1,21 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import * as v from "valibot";
+import { makeFolder, writePrivate } from "../base/files.ts";
+import { ensureWorktree } from "../git/branch-worktree.ts";
 import { HOSTS } from "../hosts/hosts.ts";
-import { writeLaunch } from "../hosts/launch-files.ts";
 import type { Requested } from "../operation/events.ts";
 import { workerArguments } from "../pi/arguments.ts";
-import { Pins } from "../pi/pins.ts";
-import { makeFolder, writePrivate } from "../store/files.ts";
-import type { Folder } from "../store/layout.ts";
-import { ensureWorktree } from "./worktree.ts";
+import { Pins, writeLaunch } from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
 
 /** The caller's Pi and environment. They live only in memory, and die with an owner that cannot hand them on. */
-export const Surroundings = v.object({
+export const LaunchContext = v.object({
   pi: v.array(v.string()),
   environment: v.record(v.string(), v.string()),
   pins: Pins,
 });
-export type Surroundings = v.InferOutput<typeof Surroundings>;
+export type LaunchContext = v.InferOutput<typeof LaunchContext>;
 
 /** The part of a request that is known before its call has been written. */
 export type Plan = Pick<Requested, "thread" | "follows" | "requested" | "resolved"> & {
@@ -29,7 +28,11 @@ export function ensureSessionFile(path: string): void {
   writePrivate(path, "", "a");
 }
 
-export async function launchWorker(folder: Folder, plan: Plan, { pi, environment, pins }: Surroundings): Promise<void> {
+export async function launchWorker(
+  folder: OperationFolder,
+  plan: Plan,
+  { pi, environment, pins }: LaunchContext,
+): Promise<void> {
   const config = plan.resolved;
   const sessionFile = folder.store.session(plan.thread);
   if (config.worktree) {

@@ -1,19 +1,23 @@
 import { rmSync } from "node:fs";
-import { readPlacement } from "../hosts/launch-files.ts";
+import { logFailure } from "../base/diagnostics.ts";
+import { shortId } from "../base/ids.ts";
+import { messageOf } from "../base/refusal.ts";
+import { type LocalOwner, ownedHere, type Snapshot } from "../client/owned-here.ts";
 import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/decide.ts";
+import { decideDraft, isSpent, NEW_DRAFT } from "../operation/draft.ts";
 import type { Requested } from "../operation/events.ts";
 import { WRAP_UP_MS } from "../operation/limits.ts";
-import { messageOf } from "../operation/refusal.ts";
+import { planStop } from "../operation/stop-policy.ts";
 import { ownIdentity, probe } from "../process/identity.ts";
 import { type Claim, releaseClaim } from "../store/claims.ts";
 import { markFinished, removeFolder } from "../store/drafts.ts";
 import { Journal } from "../store/journal.ts";
-import type { Folder } from "../store/layout.ts";
+import { readPlacement } from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
-import { launchWorker, type Plan, type Surroundings } from "./launch.ts";
-import { type LocalOwner, ownedHere, type Snapshot } from "./owned-here.ts";
+import { type LaunchContext, launchWorker, type Plan } from "./launch.ts";
+import { OwnerServer } from "./server.ts";
 import { cleanUp, stopOperation, stopWorker } from "./stopping.ts";
-import { Switchboard } from "./switchboard.ts";
 
 const CATCH_UP_MS = 1000;
 
@@ -22,29 +26,28 @@ const CATCH_UP_MS = 1000;
  * Until `submit` or `resume` it holds only a draft, whose worker may boot but gets no task.
  */
 export class Owner implements LocalOwner {
-  readonly folder: Folder;
+  readonly folder: OperationFolder;
   readonly claim: Claim;
-  readonly surroundings: Surroundings | undefined;
+  readonly surroundings: LaunchContext | undefined;
   readonly released: Promise<unknown>;
-  readonly #switchboard: Switchboard;
+  readonly #server: OwnerServer;
   readonly #subscribers = new Set<() => void>();
   readonly #timers: NodeJS.Timeout[] = [];
-  /** What happened to a draft's worker, to be decided once there is an operation. */
-  readonly #early: Input[] = [];
+  #draft = NEW_DRAFT;
   #journal: Journal | undefined;
   #launch: Promise<void> | undefined;
   #stop: Promise<void> | undefined;
   #cancelStartDeadline: (() => void) | undefined;
   #resolveReleased: ((error: unknown) => void) | undefined;
 
-  constructor(folder: Folder, claim: Claim, surroundings: Surroundings | undefined) {
+  constructor(folder: OperationFolder, claim: Claim, surroundings: LaunchContext | undefined) {
     this.folder = folder;
     this.claim = claim;
     this.surroundings = surroundings;
     this.released = new Promise((resolve) => {
       this.#resolveReleased = resolve;
     });
-    this.#switchboard = new Switchboard(folder, claim.socket, {
+    this.#server = new OwnerServer(folder, claim.socket, {
       input: (input, result) => this.dispatch(input, result),
       progress: () => this.#notify(),
       error: (error) => this.#giveUp(error),
@@ -53,16 +56,14 @@ export class Owner implements LocalOwner {
   }
 
   get snapshot(): Snapshot | undefined {
-    return this.#journal && { ...this.#journal.stored, progress: this.#switchboard.progress };
+    return this.#journal && { ...this.#journal.stored, progress: this.#server.progress };
   }
 
   /** For a draft: whether its worker has failed or gone before it could get a task. */
   get isSpent(): boolean {
     const worker = readPlacement(this.folder)?.worker;
-    return (
-      this.#early.some(({ type }) => type !== "hello") ||
-      (!this.#switchboard.connected && worker !== undefined && probe(worker) === "gone")
-    );
+    const isGone = !this.#server.connected && worker !== undefined && probe(worker) === "gone";
+    return isGone || isSpent(this.#draft);
   }
 
   subscribe(onChange: () => void): () => void {
@@ -74,7 +75,7 @@ export class Owner implements LocalOwner {
     const { surroundings } = this;
     if (!surroundings) throw new Error("An owner without the caller's environment cannot launch");
     this.#launch ??= launchWorker(this.folder, plan, surroundings).then(
-      () => this.#inBackground(this.#switchboard.expectWorker()),
+      () => this.#inBackground(this.#server.expectWorker()),
       (error) => void this.dispatch({ type: "unlaunched", problem: messageOf(error) }),
     );
   }
@@ -83,7 +84,7 @@ export class Owner implements LocalOwner {
   submit(request: Requested, task: Uint8Array): void {
     this.#journal = Journal.create(this.folder, request, task);
     if (!request.queued) this.#perform("launch", this.#journal.stored);
-    for (const input of this.#early.splice(0)) this.dispatch(input);
+    for (const input of this.#draft.inputs) this.dispatch(input);
   }
 
   /** Carries on from an earlier owner's log. */
@@ -100,8 +101,9 @@ export class Owner implements LocalOwner {
     const journal = this.#journal;
     if (!this.#resolveReleased) return false;
     if (!journal) {
-      if (input.type === "hello") this.#switchboard.tellWorker({ type: "standby" });
-      this.#early.push(input);
+      const { draft, standsBy } = decideDraft(this.#draft, input);
+      this.#draft = draft;
+      if (standsBy) this.#server.tellWorker({ type: "standby" });
       return true;
     }
     try {
@@ -113,7 +115,7 @@ export class Owner implements LocalOwner {
       this.#giveUp(error);
       return false;
     }
-    this.#switchboard.tellWatchers({ type: "changed" });
+    this.#server.tellObservers({ type: "changed" });
     this.#notify();
     return true;
   }
@@ -123,11 +125,8 @@ export class Owner implements LocalOwner {
     const { folder } = this;
     try {
       await this.#launch;
-      this.#switchboard.tellWorker({ type: "exit" });
-      await stopWorker(folder, {
-        placement: undefined,
-        first: this.#switchboard.connected ? "ask" : "SIGTERM",
-      });
+      this.#server.tellWorker({ type: "exit" });
+      await stopWorker(folder, undefined, planStop(undefined, this.#server.connected));
       rmSync(folder.store.session(folder.id), { force: true });
       removeFolder(folder, sessionId);
       this.#leave(undefined);
@@ -150,16 +149,16 @@ export class Owner implements LocalOwner {
         return this.launch(operation.request);
       case "expect":
         this.#setDeadlines(stored);
-        return this.#inBackground(this.#switchboard.expectWorker());
+        return this.#inBackground(this.#server.expectWorker());
       case "instruct":
-        return this.#switchboard.instruct(operation);
+        return this.#server.instruct(operation);
       case "relay":
-        if (input?.type === "answer") this.#switchboard.tellWorker(input);
+        if (input?.type === "answer") this.#server.tellWorker(input);
         return;
       case "await_start":
         return this.#setStartDeadline();
       case "dismiss":
-        return this.#switchboard.tellWorker({ type: "exit", acceptanceId: operation.acceptance?.acceptanceId });
+        return this.#server.tellWorker({ type: "exit", acceptanceId: operation.acceptance?.acceptanceId });
       case "stop":
         this.#stop ??= this.#stopOperation(stored);
         return this.#inBackground(this.#stop);
@@ -176,8 +175,8 @@ export class Owner implements LocalOwner {
 
   async #stopOperation(stored: Stored): Promise<void> {
     if (!stored.operation.worker) await this.#launch;
-    const stopped = await stopOperation(stored, this.#switchboard.connected);
-    this.dispatch({ type: "stopped", ...stopped, evidence: this.#switchboard.progress?.evidence });
+    const stopped = await stopOperation(stored, this.#server.connected);
+    this.dispatch({ type: "stopped", ...stopped, evidence: this.#server.progress?.evidence });
   }
 
   /** Gives the function that calls the deadline off. */
@@ -211,6 +210,7 @@ export class Owner implements LocalOwner {
 
   /** Writes and acknowledges nothing more (invariant 8). The worker keeps its frames for the next owner. */
   #giveUp(error: unknown): void {
+    if (this.#resolveReleased) logFailure(`carry operation ${shortId(this.folder.id)} on`, error);
     try {
       if (this.#resolveReleased) releaseClaim(this.folder, this.claim);
       this.#leave(error);
@@ -226,7 +226,7 @@ export class Owner implements LocalOwner {
     this.#resolveReleased = undefined;
     ownedHere.delete(this.folder.id);
     for (const timer of this.#timers) clearTimeout(timer);
-    this.#switchboard.close();
+    this.#server.close();
     resolve(error);
     return true;
   }

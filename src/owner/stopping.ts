@@ -1,39 +1,34 @@
 import { existsSync, rmSync } from "node:fs";
-import { isUnexplained, readLastOutput } from "../hosts/last-output.ts";
+import { orLog } from "../base/diagnostics.ts";
+import { cancelOperation } from "../client/observe.ts";
+import { changesIn, removeIfUntouched } from "../git/branch-worktree.ts";
+import type { Stopped } from "../operation/conclude.ts";
+import type { Workspace } from "../operation/events.ts";
+import { addUsage, type StopEvidence, type Usage } from "../operation/evidence.ts";
+import type { StopPlan } from "../operation/stop-policy.ts";
+import { planStop } from "../operation/stop-policy.ts";
+import { findDescendants } from "../process/descendants.ts";
+import { probe, signal } from "../process/identity.ts";
+import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
+import { processTable } from "../process/table.ts";
+import type { Claim } from "../store/claims.ts";
 import {
   readExitStatus,
+  readLastOutput,
   readPlacement,
   readProcesses,
   readStartingExtension,
   settlePlacement,
-} from "../hosts/launch-files.ts";
-import type { Stopped } from "../operation/conclude.ts";
-import type { Workspace } from "../operation/events.ts";
-import { addUsage, type Placement, type StopEvidence, type Usage } from "../operation/evidence.ts";
-import { findDescendants } from "../process/descendants.ts";
-import { probe, signal } from "../process/identity.ts";
-import { type Rung, stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
-import { processTable } from "../process/table.ts";
-import { socketPath } from "../protocol/socket-path.ts";
-import type { Claim } from "../store/claims.ts";
-import type { Folder } from "../store/layout.ts";
+} from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
+import { socketPath } from "../store/socket-path.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
-
-import { cancelOperation } from "./client.ts";
-import { changesIn, removeIfUntouched } from "./worktree.ts";
 
 const LAUNCHER_WAIT_MS = 5000;
 
-interface StopOptions {
-  readonly placement: Placement | undefined;
-  readonly first: Rung;
-  /** For a worker that completes: what its commands started from this time on is left running. */
-  readonly sparesSinceMs?: number;
-}
-
 /** Stops what the worker's extensions started, since most of them get no `session_shutdown` to do it in. */
-async function stopServices(folder: Folder, taskBeganAtMs: number): ReturnType<typeof stopDescendants> {
+async function stopServices(folder: OperationFolder, taskBeganAtMs: number): ReturnType<typeof stopDescendants> {
   const findAll = () => findDescendants(folder.id, readProcesses(folder, "offspring"));
   const all = findAll();
   const early = all.filter(({ startTime }) => processTable.startedByMs(startTime) <= taskBeganAtMs);
@@ -43,25 +38,33 @@ async function stopServices(folder: Folder, taskBeganAtMs: number): ReturnType<t
   return { stopped, survivors: findAll() };
 }
 
-export async function stopWorker(folder: Folder, options: StopOptions): Promise<StopEvidence> {
-  const placement = options.placement ?? settlePlacement(folder);
+function taskBeganAtMs(stored: Stored | undefined): number {
+  return Date.parse(stored?.records.find(({ event }) => event.type === "started")?.at ?? "");
+}
+
+/** `stored` is undefined for a draft. */
+export async function stopWorker(
+  folder: OperationFolder,
+  stored: Stored | undefined,
+  plan: StopPlan,
+): Promise<StopEvidence> {
+  const placement = stored?.operation.worker?.placement ?? settlePlacement(folder);
   const nothing = { descendantsStopped: 0, leftRunning: [], unconfirmedChildren: [] };
   if (!placement) return { worker: "never_launched", exitStatus: readExitStatus(folder), ...nothing };
 
   const { worker, launcher } = placement;
   // Ancestry is lost with the worker, so look before it goes.
-  const { sparesSinceMs } = options;
-  const known =
-    sparesSinceMs === undefined ? findDescendants(folder.id, [worker, ...readProcesses(folder, "offspring")]) : [];
-  const lastSignal = await stopProcess(worker, options.first);
+  const known = plan.leavesWorkRunning
+    ? []
+    : findDescendants(folder.id, [worker, ...readProcesses(folder, "offspring")]);
+  const lastSignal = await stopProcess(worker, plan.first);
   const liveness = probe(worker);
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
   signal(launcher, "SIGCONT");
-  const { stopped, survivors } =
-    sparesSinceMs === undefined
-      ? await stopDescendants(folder.id, [...known, ...readProcesses(folder, "offspring")])
-      : await stopServices(folder, sparesSinceMs);
+  const { stopped, survivors } = plan.leavesWorkRunning
+    ? await stopServices(folder, taskBeganAtMs(stored))
+    : await stopDescendants(folder.id, [...known, ...readProcesses(folder, "offspring")]);
   await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
   const exitStatus = readExitStatus(folder);
   return { ...nothing, worker: "gone", exitStatus, lastSignal, descendantsStopped: stopped, leftRunning: survivors };
@@ -71,35 +74,24 @@ export async function stopWorker(folder: Folder, options: StopOptions): Promise<
 export async function stopOperation(stored: Stored, isConnected: boolean): Promise<Stopped> {
   const { folder, operation } = stored;
   const { worktree } = operation.request.resolved;
-  const completing = operation.toward?.state === "completed";
-  // A Pi that is allowed to shut down clears the screen that shows where it was stuck.
-  const isStuck = operation.toward?.cause?.reason === "start_timeout";
-  // A worker that was identified is told to exit when it reconnects.
-  const first = isStuck ? "SIGKILL" : isConnected || operation.worker ? "ask" : "SIGTERM";
-  const stop = await stopWorker(folder, {
-    placement: operation.worker?.placement,
-    first,
-    sparesSinceMs: completing
-      ? Date.parse(stored.records.find(({ event }) => event.type === "started")?.at ?? "")
-      : undefined,
-  });
-  const unconfirmedChildren = completing ? [] : await cancelChildren(stored);
-
+  const plan = planStop(operation, isConnected);
+  const stop = await stopWorker(folder, stored, plan);
+  const unconfirmedChildren = plan.leavesWorkRunning ? [] : await cancelChildren(stored);
   // Neither is evidence of the stop, so the end is recorded with or without them.
-  const [output, changes] = await Promise.allSettled([
-    isUnexplained(operation) ? awaitLastOutput(folder) : "",
-    worktree && changesIn(worktree),
+  const [lastOutput, changes] = await Promise.all([
+    plan.needsLastOutput ? orLog("read a worker's last output", awaitLastOutput(folder)) : "",
+    worktree && orLog("list a worktree's changes", changesIn(worktree)),
   ]);
   return {
     stop: { ...stop, unconfirmedChildren },
-    childUsage: completing ? undefined : usageOfChildren(stored),
-    lastOutput: output.status === "fulfilled" ? output.value : "",
+    childUsage: plan.leavesWorkRunning ? undefined : usageOfChildren(stored),
+    lastOutput: lastOutput ?? "",
     startingExtension: readStartingExtension(folder),
-    changes: changes.status === "fulfilled" ? changes.value : undefined,
+    changes,
   };
 }
 
-async function awaitLastOutput(folder: Folder): Promise<string> {
+async function awaitLastOutput(folder: OperationFolder): Promise<string> {
   const launcher = readPlacement(folder)?.launcher;
   await until(() => !launcher || existsSync(folder.file("output")) || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
   return readLastOutput(folder);
@@ -120,11 +112,9 @@ async function cancelChildren(stored: Stored): Promise<string[]> {
   const { summaries, unreadable } = childrenOf(stored);
   const ids = summaries.filter(({ endedAt }) => endedAt === undefined).map(({ operationId }) => operationId);
   const by = `the end of its parent operation ${stored.folder.id}`;
-  const outcomes = await Promise.allSettled(ids.map((id) => cancelOperation(stored.folder.store.folder(id), by)));
-  const unconfirmed = ids.filter((_, index) => {
-    const outcome = outcomes[index];
-    return outcome?.status !== "fulfilled" || outcome.value.operation.state === "unknown";
-  });
+  const cancel = (id: string) => orLog("cancel a child", cancelOperation(stored.folder.store.folder(id), by));
+  const outcomes = await Promise.all(ids.map(cancel));
+  const unconfirmed = ids.filter((_, index) => (outcomes[index]?.operation.state ?? "unknown") === "unknown");
   return [...unconfirmed, ...unreadable.map(({ operationId }) => operationId)];
 }
 
@@ -147,7 +137,7 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   const { worktree } = request.resolved;
   if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0) {
     // A worktree that git cannot inspect or remove stays, which is the safe side.
-    await Promise.allSettled([removeIfUntouched(request.caller.repository, worktree)]);
+    await orLog("remove a worktree", removeIfUntouched(request.caller.repository, worktree));
   }
   if (!inHerdr) return "none";
   return gone ? "closed" : "open";

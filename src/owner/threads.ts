@@ -1,48 +1,28 @@
 import { randomBytes, randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import * as v from "valibot";
-import { readPlacement } from "../hosts/launch-files.ts";
+import { readIfPresent, writePrivate } from "../base/files.ts";
+import { shortId } from "../base/ids.ts";
+import { parseAs } from "../base/json.ts";
+import { Refusal } from "../base/refusal.ts";
+import { observe, requestOfOwner, snapshotOf, untilEnded } from "../client/observe.ts";
 import type { Workspace } from "../operation/events.ts";
-import { shortId } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
 import { ownIdentity, probe, signal } from "../process/identity.ts";
 import { until, untilGone } from "../process/stop.ts";
 import { type Claim, releaseClaim, takeClaim } from "../store/claims.ts";
-import { parseAs, readIfPresent, writePrivate } from "../store/files.ts";
 import { Journal } from "../store/journal.ts";
-import type { Folder } from "../store/layout.ts";
-import { listIds, readIfRequested, readOperation, type Stored } from "../store/read.ts";
+import { readPlacement } from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
+import { listIds, readOperation, type Stored } from "../store/read.ts";
 import { childrenOfThread, indexSummaries, listFolders, summarize } from "../store/summaries.ts";
-import { follow, requestOfOwner, snapshotOf, untilEnded } from "./client.ts";
+import { followUpOf, latestInThread, threadOf } from "../store/threads.ts";
 
 const CLAIM_WAIT_MS = 15_000;
 const DELIVERY_WAIT_MS = 5000;
 const CLOSED_MARK = "[completed]";
 
-/** A follow-up that was announced but never reached the disk, or was removed, does not count. */
-function successorOf({ folder, operation }: Stored): Stored | undefined {
-  return operation.followUp === undefined ? undefined : readIfRequested(folder.store.folder(operation.followUp));
-}
-
-export function latestInThread(stored: Stored): Stored {
-  let latest = stored;
-  for (let next = successorOf(latest); next; next = successorOf(latest)) latest = next;
-  return latest;
-}
-
-/** Oldest first, as far back as its operations still exist. */
-export function threadOf(stored: Stored): Stored[] {
-  const thread: Stored[] = [];
-  for (let step: Stored | undefined = latestInThread(stored); step; ) {
-    thread.unshift(step);
-    const follows: string | undefined = step.operation.request.follows;
-    step = follows === undefined ? undefined : readIfRequested(stored.folder.store.folder(follows));
-  }
-  return thread;
-}
-
 /** Runs `use` as the brief owner of an ended operation, once its last owner has cleaned up. */
-export async function withClaim<T>(folder: Folder, use: () => T | Promise<T>): Promise<T> {
+export async function withClaim<T>(folder: OperationFolder, use: () => T | Promise<T>): Promise<T> {
   let claim: Claim | undefined;
   await until(() => {
     claim = takeClaim(folder, ownIdentity());
@@ -77,10 +57,10 @@ export function checkContinuable({ folder, operation }: Stored): void {
 }
 
 /** Runs `submit` as the one follow-up of `folder`. False, with nothing run, if another got there first. */
-export function continueThread(folder: Folder, operationId: string, submit: () => void): Promise<boolean> {
+export function continueThread(folder: OperationFolder, operationId: string, submit: () => void): Promise<boolean> {
   return withClaim(folder, () => {
     const journal = Journal.resume(folder);
-    if (successorOf(journal.stored)) return false;
+    if (followUpOf(journal.stored)) return false;
     checkContinuable(journal.stored);
     journal.append({ type: "continued", operationId });
     submit();
@@ -89,7 +69,11 @@ export function continueThread(folder: Folder, operationId: string, submit: () =
 }
 
 /** "missed" means that the operation ended without its worker having the message. */
-export async function steer(folder: Folder, text: string, by: string): Promise<"taken" | "waiting" | "missed"> {
+export async function steer(
+  folder: OperationFolder,
+  text: string,
+  by: string,
+): Promise<"taken" | "waiting" | "missed"> {
   const id = randomUUID();
   const find = ({ operation }: Stored) => operation.messages.find((message) => message.id === id);
   await requestOfOwner(folder, { type: "send", message: { id, text, by } });
@@ -97,7 +81,7 @@ export async function steer(folder: Folder, text: string, by: string): Promise<"
   // It goes to the worker together with the task.
   if (find(before) && !before.operation.worker && !before.operation.toward) return "waiting";
   const isTaken = (stored: Stored): boolean => (find(stored)?.stage ?? "sent") !== "sent";
-  let after = await follow(folder, isTaken, AbortSignal.timeout(DELIVERY_WAIT_MS));
+  let after = await observe(folder, isTaken, AbortSignal.timeout(DELIVERY_WAIT_MS));
   if (after.operation.state === "stopping" && !isTaken(after)) after = await untilEnded(folder);
   if (isTaken(after)) return "taken";
   return after.operation.end ? "missed" : "waiting";
@@ -124,7 +108,7 @@ export async function closeThread(stored: Stored, by: string, force: boolean): P
 function recordClosed({ folder }: Stored, by: string, mustBeLast: boolean): Promise<Stored | undefined> {
   return withClaim(folder, async () => {
     const current = readOperation(folder);
-    if (mustBeLast && successorOf(current)) return undefined;
+    if (mustBeLast && followUpOf(current)) return undefined;
     if (current.operation.closed) return current;
     const journal = Journal.resume(folder);
     journal.append({ type: "closed", by, workspace: await closeWorkspace(current) });

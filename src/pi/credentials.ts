@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { parse as parseWithComments } from "jsonc-parser";
-import { readIfPresent } from "../store/files.ts";
-import { isSecretName, secretsInEnvironment } from "../text/secrets.ts";
+import { readIfPresent } from "../base/files.ts";
+import { isSecretName, secretsInEnvironment } from "../base/secrets.ts";
 
 type Variables = Readonly<Record<string, string | undefined>>;
 

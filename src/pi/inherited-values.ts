@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { parseAs } from "../store/files.ts";
+import { parseAs } from "../base/json.ts";
 import { OFFLINE_VARIABLES } from "./quiet-start.ts";
 import type { FlagValues } from "./setup.ts";
 

@@ -6,8 +6,9 @@ import {
   type McpServerEntry,
 } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
-import { parseAs, readIfPresent } from "../store/files.ts";
-import type { Pins } from "./pins.ts";
+import { readIfPresent } from "../base/files.ts";
+import { parseAs } from "../base/json.ts";
+import type { Pins } from "../store/launch-files.ts";
 
 /** The caller's Pi has checked these entries: a server whose tools it has is one that it could start. */
 const ServerConfig = v.custom<McpServerConfig>((value) => typeof value === "object" && value !== null);

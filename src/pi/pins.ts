@@ -1,23 +1,13 @@
 // A worker is a new Pi, which reads its settings and its extensions' code afresh. A model that can write files could
 // have it run what no gate has seen, so those files are pinned to what the caller loaded (invariant 14).
+
 import { statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { parse as parseWithComments } from "jsonc-parser";
-import * as v from "valibot";
-import { sha256 } from "../store/digest.ts";
-import { parseJson, readIfPresent } from "../store/files.ts";
-
-export const Pins = v.object({
-  loadedAtMs: v.number(),
-  agentFolder: v.string(),
-  /** The caller's folder, if Pi reads its project files. */
-  project: v.optional(v.string()),
-  /** For each of Pi's configuration files, a digest of the part that can run code. */
-  digests: v.record(v.string(), v.string()),
-  /** The extensions' files, which must be older than the load. */
-  code: v.array(v.string()),
-});
-export type Pins = v.InferOutput<typeof Pins>;
+import { sha256 } from "../base/digest.ts";
+import { readIfPresent } from "../base/files.ts";
+import { parseJson } from "../base/json.ts";
+import type { Pins } from "../store/launch-files.ts";
 
 /** The rest of the settings changes whenever a person picks a model or a theme. */
 const CODE_SETTINGS = ["shellPath", "shellCommandPrefix", "npmCommand", "externalEditor", "httpProxy"];

@@ -6,10 +6,11 @@ import {
   type LoadExtensionsResult,
 } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
-import { parseAs } from "../store/files.ts";
+import { parseAs } from "../base/json.ts";
+import type { Pins } from "../store/launch-files.ts";
 import { isPiItself, ownArguments } from "./command.ts";
 import { onExtensionsLoaded } from "./internals.ts";
-import { type Pins, pinFiles } from "./pins.ts";
+import { pinFiles } from "./pins.ts";
 
 /** Where a program that embeds Pi names its workers' extensions, as a JSON array of paths. */
 export const SDK_VARIABLE = "PIONS_WORKER_EXTENSIONS";

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ToolInfo } from "@earendil-works/pi-coding-agent";
+import { orLog } from "../base/diagnostics.ts";
 import { BUILT_IN_TOOLS, WORKER_TOOLS } from "../operation/configuration.ts";
 import { ownArguments, type PiArguments } from "./command.ts";
 
@@ -75,7 +76,10 @@ export function callerTools(pi: ExtensionAPI, isExact: boolean): CallerTool[] {
 export async function toolsKnown(pi: ExtensionAPI): Promise<void> {
   const connecting = pi.getPendingNamespaces().map(({ ready }) => ready);
   if (connecting.length === 0) return;
-  await Promise.race([Promise.allSettled(connecting), sleep(CONNECT_WAIT_MS, undefined, { ref: false })]);
+  await Promise.race([
+    orLog("wait for an MCP server", Promise.all(connecting)),
+    sleep(CONNECT_WAIT_MS, undefined, { ref: false }),
+  ]);
 }
 
 /** The extension that has replaced Pi's own `bash`, as a sandbox does. */

@@ -1,5 +1,5 @@
+import { codeOf } from "../base/refusal.ts";
 import type { ProcessIdentity } from "../operation/evidence.ts";
-import { codeOf } from "../operation/refusal.ts";
 import { type ProcessEntry, processTable } from "./table.ts";
 
 export type Liveness = "alive" | "gone" | "unsure";

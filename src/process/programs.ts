@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { storeRoot } from "../base/store-root.ts";
 import { HELPER_MARK, MARKER } from "./descendants.ts";
 
 /** This file and the bundles that hold it both lie two folders below the package. */
@@ -43,7 +44,7 @@ export function startDetached(
   const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
   const child = spawn(nodePath(), [programPath(program), ...args], {
     cwd: "/",
-    env: { PATH, HOME, XDG_CONFIG_HOME, [MARKER]: HELPER_MARK, ...extra },
+    env: { PATH, HOME, XDG_CONFIG_HOME, PIONS_STATE_DIR: storeRoot(), [MARKER]: HELPER_MARK, ...extra },
     detached: true,
     stdio: ["pipe", "ignore", errors],
   });

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { uptime } from "node:os";
-import { codeOf } from "../operation/refusal.ts";
+import { codeOf } from "../base/refusal.ts";
 
 export interface ProcessEntry {
   readonly pid: number;

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { connect, createServer, type Socket } from "node:net";
 import type * as v from "valibot";
+import { parseAs } from "../base/json.ts";
 import { MAX_RESULT_BYTES } from "../operation/limits.ts";
-import { parseAs } from "../store/files.ts";
 import { FrameReader, SEAL_OVERHEAD_BYTES, Seal, withLength } from "./frames.ts";
 
 const CHALLENGE_BYTES = 32;

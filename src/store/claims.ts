@@ -1,10 +1,11 @@
 import { truncateSync } from "node:fs";
 import * as v from "valibot";
+import { createOnce, listFolder, readIfPresent } from "../base/files.ts";
+import { parseAs } from "../base/json.ts";
 import { ProcessIdentity } from "../operation/evidence.ts";
 import { probe } from "../process/identity.ts";
-import { socketPath } from "../protocol/socket-path.ts";
-import { createOnce, listFolder, parseAs, readIfPresent } from "./files.ts";
-import type { Folder } from "./layout.ts";
+import type { OperationFolder } from "./layout.ts";
+import { socketPath } from "./socket-path.ts";
 
 const Holder = v.object({ owner: ProcessIdentity, socket: v.string() });
 
@@ -16,7 +17,7 @@ export type Ownership =
   { readonly type: "free"; readonly lastNumber: number } | { readonly type: "held" | "unsure"; readonly claim: Claim };
 
 /** Claims are never synced: one that a reboot emptied or garbled had a holder that the reboot ended. */
-export function ownershipOf(folder: Folder): Ownership {
+export function ownershipOf(folder: OperationFolder): Ownership {
   const numbers = listFolder(folder.path).map((name) => Number(/^claim-(\d+)$/.exec(name)?.[1] ?? 0));
   const number = Math.max(0, ...numbers);
   const holder = parseAs(Holder, readIfPresent(folder.file(`claim-${number}`)));
@@ -26,19 +27,19 @@ export function ownershipOf(folder: Folder): Ownership {
 }
 
 /** Gives `owner` the claim if its last holder released it or is proven dead, and nobody else got there first. */
-export function takeClaim(folder: Folder, owner: ProcessIdentity): Claim | undefined {
+export function takeClaim(folder: OperationFolder, owner: ProcessIdentity): Claim | undefined {
   const ownership = ownershipOf(folder);
   return ownership.type === "free" ? passClaim(folder, ownership.lastNumber, owner) : undefined;
 }
 
 /** Creates the claim after `number`. Its holder, who must write nothing more, calls this to name a successor. */
-export function passClaim(folder: Folder, number: number, owner: ProcessIdentity): Claim | undefined {
+export function passClaim(folder: OperationFolder, number: number, owner: ProcessIdentity): Claim | undefined {
   const next = number + 1;
   const holder = { owner, socket: socketPath(folder, String(next)) };
   return createOnce(folder.file(`claim-${next}`), JSON.stringify(holder)) ? { ...holder, number: next } : undefined;
 }
 
 /** Emptying the file needs no free space, so it works when the owner is leaving because the disk is full. */
-export function releaseClaim(folder: Folder, claim: Claim): void {
+export function releaseClaim(folder: OperationFolder, claim: Claim): void {
   truncateSync(folder.file(`claim-${claim.number}`));
 }

@@ -1,16 +1,16 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { makeFolder, syncFolder, writePrivate, writeSynced } from "../base/files.ts";
 import type { ProcessIdentity } from "../operation/evidence.ts";
 import type { Credentials } from "../protocol/channel.ts";
 import { type Claim, passClaim } from "./claims.ts";
-import { makeFolder, syncFolder, writePrivate, writeSynced } from "./files.ts";
-import type { Folder } from "./layout.ts";
+import type { OperationFolder } from "./layout.ts";
 
 const CAPABILITY_BYTES = 32;
 
 /** Makes an operation's folder, claimed by `owner`, where recovery and the caller's session will find it. */
-export function createDraft(folder: Folder, sessionId: string, owner: ProcessIdentity): Claim {
+export function createDraft(folder: OperationFolder, sessionId: string, owner: ProcessIdentity): Claim {
   makeFolder(folder.path);
   const claim = passClaim(folder, 0, owner);
   if (!claim) throw new Error(`Operation ${folder.id} exists already`);
@@ -23,16 +23,16 @@ export function createDraft(folder: Folder, sessionId: string, owner: ProcessIde
   return claim;
 }
 
-export function credentialsOf(folder: Folder): Credentials {
+export function credentialsOf(folder: OperationFolder): Credentials {
   return { operationId: folder.id, capability: readFileSync(folder.file("capability")) };
 }
 
-export function markFinished(folder: Folder): void {
+export function markFinished(folder: OperationFolder): void {
   rmSync(join(folder.store.unfinished, folder.id), { force: true });
 }
 
 /** The log goes first, so that no reader meets an acceptance whose result is gone. */
-export function removeFolder(folder: Folder, sessionId: string | undefined): void {
+export function removeFolder(folder: OperationFolder, sessionId: string | undefined): void {
   rmSync(folder.file("log.jsonl"), { force: true });
   rmSync(folder.path, { recursive: true, force: true, maxRetries: 3 });
   if (sessionId) rmSync(join(folder.store.askedBy(sessionId), folder.id), { force: true });

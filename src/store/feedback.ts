@@ -1,18 +1,18 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { sha256 } from "./digest.ts";
+import { sha256 } from "../base/digest.ts";
 import {
   createOnce,
   listFolder,
   makeFolder,
-  parseAs,
   readIfPresent,
   syncFolder,
   unlessMissing,
   writeSynced,
-} from "./files.ts";
-import type { Store } from "./layout.ts";
+} from "../base/files.ts";
+import { parseAs } from "../base/json.ts";
+import type { RepositoryStore } from "./layout.ts";
 
 export const SCOPES = ["project", "global"] as const;
 export type Scope = (typeof SCOPES)[number];
@@ -28,12 +28,12 @@ const Feedback = v.object({
 export type Feedback = v.InferOutput<typeof Feedback>;
 
 /** Each item is a file of its own, so two Pi processes never edit the same one and need no lock. */
-function folderOf(store: Store, scope: Scope): string {
-  return join(scope === "global" ? store.state : store.path, "feedback");
+function folderOf(store: RepositoryStore, scope: Scope): string {
+  return join(scope === "global" ? store.root : store.path, "feedback");
 }
 
 /** Gives the item's id. The same words in the same scope are one item. */
-export function addFeedback(store: Store, given: Pick<Feedback, "scope" | "category" | "text">): string {
+export function addFeedback(store: RepositoryStore, given: Pick<Feedback, "scope" | "category" | "text">): string {
   const id = sha256(given.scope + given.text.trim().toLowerCase()).slice(0, 12);
   const folder = folderOf(store, given.scope);
   makeFolder(folder);
@@ -47,7 +47,7 @@ export function addFeedback(store: Store, given: Pick<Feedback, "scope" | "categ
 }
 
 /** Newest first. */
-export function openFeedback(store: Store): Feedback[] {
+export function openFeedback(store: RepositoryStore): Feedback[] {
   const paths = SCOPES.map((scope) => folderOf(store, scope)).flatMap((folder) =>
     listFolder(folder).map((name) => join(folder, name)),
   );
@@ -56,7 +56,7 @@ export function openFeedback(store: Store): Feedback[] {
 }
 
 /** The file stays, under another name. */
-export function retireFeedback(store: Store, { scope, id }: Feedback): void {
+export function retireFeedback(store: RepositoryStore, { scope, id }: Feedback): void {
   const path = join(folderOf(store, scope), `${id}.json`);
   unlessMissing(() => renameSync(path, `${path}.retired`));
 }

@@ -1,8 +1,8 @@
+import { digestOf, matches } from "../base/digest.ts";
+import { replaceSynced, syncFolder, writeSynced } from "../base/files.ts";
 import type { OperationEvent, Requested } from "../operation/events.ts";
 import { apply, type Operation } from "../operation/state.ts";
-import { digestOf, matches } from "./digest.ts";
-import { replaceSynced, syncFolder, writeSynced } from "./files.ts";
-import type { Folder } from "./layout.ts";
+import type { OperationFolder } from "./layout.ts";
 import { encodeRecord, type LogRecord } from "./log-format.ts";
 import { readLog, readOperation, type Stored } from "./read.ts";
 
@@ -16,7 +16,7 @@ export class Journal {
   }
 
   /** On return the request and its task are durable, and a log never exists without them. */
-  static create(folder: Folder, request: Requested, task: Uint8Array): Journal {
+  static create(folder: OperationFolder, request: Requested, task: Uint8Array): Journal {
     const record = encodeRecord(undefined, request, new Date().toISOString());
     writeSynced(folder.file("task"), task);
     syncFolder(folder.path);
@@ -28,7 +28,7 @@ export class Journal {
    * Takes over from an earlier writer. Its last record may be torn, or readable yet lost to a failed sync that
    * no later sync of the same file would repeat, so the whole records are made durable again as a new file.
    */
-  static resume(folder: Folder): Journal {
+  static resume(folder: OperationFolder): Journal {
     const { torn } = readLog(folder);
     const journal = new Journal(readOperation(folder));
     const stored = torn.length > 0 ? journal.#with({ type: "repaired", torn: digestOf(torn) }).stored : journal.stored;

@@ -1,30 +1,24 @@
-import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, resolve } from "node:path";
-import { sha256 } from "./digest.ts";
-
-export function stateFolder(): string {
-  const { PIONS_STATE_DIR, XDG_STATE_HOME } = process.env;
-  if (PIONS_STATE_DIR) return resolve(PIONS_STATE_DIR);
-  return join(XDG_STATE_HOME && isAbsolute(XDG_STATE_HOME) ? XDG_STATE_HOME : join(homedir(), ".local/state"), "pions");
-}
+import { basename, dirname, join } from "node:path";
+import { sha256 } from "../base/digest.ts";
+import { storeRoot } from "../base/store-root.ts";
 
 /** One repository's part of the store. */
-export class Store {
+export class RepositoryStore {
   readonly path: string;
 
   constructor(path: string) {
     this.path = path;
   }
 
-  static of(repository: string, state = stateFolder()): Store {
-    return new Store(join(Store.parentFolder(state), sha256(repository).slice(0, 16)));
+  static of(repository: string, root = storeRoot()): RepositoryStore {
+    return new RepositoryStore(join(RepositoryStore.parentFolder(root), sha256(repository).slice(0, 16)));
   }
 
-  static parentFolder(state: string): string {
-    return join(state, "repositories");
+  static parentFolder(root: string): string {
+    return join(root, "repositories");
   }
 
-  get state(): string {
+  get root(): string {
     return dirname(dirname(this.path));
   }
 
@@ -54,8 +48,8 @@ export class Store {
     return join(this.path, "worktrees");
   }
 
-  folder(id: string): Folder {
-    return new Folder(this, id);
+  folder(id: string): OperationFolder {
+    return new OperationFolder(this, id);
   }
 }
 
@@ -74,19 +68,19 @@ type OperationFile =
   | "launcher-errors";
 
 /** One operation's folder. */
-export class Folder {
-  readonly store: Store;
+export class OperationFolder {
+  readonly store: RepositoryStore;
   readonly id: string;
   readonly path: string;
 
-  constructor(store: Store, id: string) {
+  constructor(store: RepositoryStore, id: string) {
     this.store = store;
     this.id = id;
     this.path = `${store.operations}/${id}`;
   }
 
-  static at(path: string): Folder {
-    return new Store(dirname(dirname(path))).folder(basename(path));
+  static at(path: string): OperationFolder {
+    return new RepositoryStore(dirname(dirname(path))).folder(basename(path));
   }
 
   file(name: OperationFile | `claim-${number}`): string {

@@ -1,10 +1,10 @@
 import * as v from "valibot";
+import { sha256 } from "../base/digest.ts";
+import { parseJson } from "../base/json.ts";
+import { plainJson } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import { OperationEvent } from "../operation/events.ts";
-import { Refusal } from "../operation/refusal.ts";
 import { apply, type Operation } from "../operation/state.ts";
-import { plainJson } from "../text/plain.ts";
-import { sha256 } from "./digest.ts";
-import { parseJson } from "./files.ts";
 import { EventVersion1, upgrade } from "./log-version-1.ts";
 
 /** The version of a new log. */

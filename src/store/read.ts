@@ -1,26 +1,26 @@
 import { existsSync, readSync } from "node:fs";
-import { SHORT_ID_CHARS } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
+import { listFolder, readIfPresent, unlessMissing, withFile } from "../base/files.ts";
+import { SHORT_ID_CHARS } from "../base/ids.ts";
+import { boundaryBefore, oneLine } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { Operation } from "../operation/state.ts";
-import { boundaryBefore, oneLine } from "../text/plain.ts";
 import { ownershipOf } from "./claims.ts";
-import { listFolder, readIfPresent, unlessMissing, withFile } from "./files.ts";
-import { type Folder, Store } from "./layout.ts";
+import { type OperationFolder, RepositoryStore } from "./layout.ts";
 import { decodeLog, type Log, type LogRecord } from "./log-format.ts";
 
 /** An operation with the records that it was rebuilt from. */
 export interface Stored {
-  readonly folder: Folder;
+  readonly folder: OperationFolder;
   readonly operation: Operation;
   readonly records: readonly LogRecord[];
 }
 
-export function readLog(folder: Folder): Log {
+export function readLog(folder: OperationFolder): Log {
   return decodeLog(readIfPresent(folder.file("log.jsonl")) ?? Buffer.alloc(0), folder.id);
 }
 
 /** Undefined for a draft: a folder whose worker was launched ahead of a call that has not run. */
-export function readIfRequested(folder: Folder): Stored | undefined {
+export function readIfRequested(folder: OperationFolder): Stored | undefined {
   const { operation, records } = readLog(folder);
   // Nobody may take over from an owner whose death cannot be proven, and nobody can say that its work goes on.
   const unsure = operation && !operation.end && ownershipOf(folder).type === "unsure";
@@ -30,17 +30,17 @@ export function readIfRequested(folder: Folder): Stored | undefined {
   throw new Refusal("corrupt", `Record 1 of operation ${folder.id} is damaged. Restore its log from a backup.`);
 }
 
-export function readOperation(folder: Folder): Stored {
+export function readOperation(folder: OperationFolder): Stored {
   const stored = readIfRequested(folder);
   if (!stored) throw notFound(folder.id);
   return stored;
 }
 
-export function allStores(state: string): Store[] {
-  const parent = Store.parentFolder(state);
+export function allStores(state: string): RepositoryStore[] {
+  const parent = RepositoryStore.parentFolder(state);
   return listFolder(parent)
     .filter((name) => /^[0-9a-f]{16}$/.test(name))
-    .map((name) => new Store(`${parent}/${name}`));
+    .map((name) => new RepositoryStore(`${parent}/${name}`));
 }
 
 const ID_CHARS = 36;
@@ -51,7 +51,7 @@ export function listIds(path: string): string[] {
 }
 
 /** The operation with this id, or the only one whose id begins so. */
-export function findFolder(stores: readonly Store[], given: string): Folder {
+export function findFolder(stores: readonly RepositoryStore[], given: string): OperationFolder {
   const prefix = given.trim().toLowerCase();
   if (prefix.length < SHORT_ID_CHARS || !/^[0-9a-f-]{1,36}$/.test(prefix)) {
     const rule = `Give the id, or its first ${SHORT_ID_CHARS} or more characters.`;
@@ -74,7 +74,7 @@ function notFound(id: string): Refusal {
 }
 
 /** The start of the task, for showing. `pions verify` is what checks it. */
-export function taskStart(folder: Folder, maxBytes: number): string {
+export function taskStart(folder: OperationFolder, maxBytes: number): string {
   const buffer = Buffer.alloc(maxBytes + 1);
   const length = unlessMissing(() => withFile(folder.file("task"), "r", (file) => readSync(file, buffer))) ?? 0;
   return buffer.toString("utf8", 0, boundaryBefore(buffer, Math.min(length, maxBytes)));

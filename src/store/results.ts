@@ -1,11 +1,11 @@
 import { readSync } from "node:fs";
+import { digestOf, matches } from "../base/digest.ts";
+import { readIfPresent, unlessMissing, withFile } from "../base/files.ts";
+import { boundaryBefore } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { Accepted } from "../operation/events.ts";
 import type { Digest } from "../operation/evidence.ts";
 import { CHUNK_BYTES } from "../operation/limits.ts";
-import { Refusal } from "../operation/refusal.ts";
-import { boundaryBefore } from "../text/plain.ts";
-import { digestOf, matches } from "./digest.ts";
-import { readIfPresent, unlessMissing, withFile } from "./files.ts";
 import type { Stored } from "./read.ts";
 
 export interface Chunk {

@@ -1,10 +1,11 @@
 import { rmSync, statSync } from "node:fs";
+import { readIfPresent, writePrivate } from "../base/files.ts";
+import { parseJson } from "../base/json.ts";
+import { asRefusal } from "../base/refusal.ts";
 import { modelLabel } from "../operation/configuration.ts";
 import { tokensOf } from "../operation/evidence.ts";
-import { asRefusal } from "../operation/refusal.ts";
 import type { State } from "../operation/state.ts";
-import { parseJson, readIfPresent, writePrivate } from "./files.ts";
-import type { Folder, Store } from "./layout.ts";
+import type { OperationFolder, RepositoryStore } from "./layout.ts";
 import { labelOf, listIds, readIfRequested, type Stored, timesOf } from "./read.ts";
 
 export interface Summary {
@@ -54,7 +55,7 @@ export function summarize(stored: Stored): Summary {
 }
 
 /** For ended operations only. The line feed goes first, so that a line torn by a crash spoils no other. */
-export function indexSummaries(store: Store, summaries: readonly Summary[]): void {
+export function indexSummaries(store: RepositoryStore, summaries: readonly Summary[]): void {
   writePrivate(
     store.summaries,
     summaries.map((summary) => `\n${JSON.stringify([INDEX_VERSION, summary])}`).join(""),
@@ -65,7 +66,7 @@ export function indexSummaries(store: Store, summaries: readonly Summary[]): voi
 /** The index as last parsed, since a panel lists every second and the file seldom changes. */
 let parsed: { version: string; indexed: ReadonlyMap<string, Summary> } | undefined;
 
-function readIndex(store: Store): ReadonlyMap<string, Summary> {
+function readIndex(store: RepositoryStore): ReadonlyMap<string, Summary> {
   const stats = statSync(store.summaries, { throwIfNoEntry: false });
   const version = `${store.path} ${stats?.size} ${stats?.mtimeMs}`;
   if (parsed?.version === version) return parsed.indexed;
@@ -81,7 +82,7 @@ function readIndex(store: Store): ReadonlyMap<string, Summary> {
 }
 
 /** Every operation of a repository, or those that a session asked for. What the index lacks is read and added. */
-export function listStore(store: Store, sessionId?: string): Listing {
+export function listStore(store: RepositoryStore, sessionId?: string): Listing {
   const indexed = readIndex(store);
   const ids = listIds(sessionId === undefined ? store.operations : store.askedBy(sessionId));
   const rest = listFolders(ids.filter((id) => !indexed.has(id)).map((id) => store.folder(id)));
@@ -94,7 +95,7 @@ export function listStore(store: Store, sessionId?: string): Listing {
 }
 
 /** Reads each log. One that is damaged hides no other. */
-export function listFolders(folders: readonly Folder[]): Listing {
+export function listFolders(folders: readonly OperationFolder[]): Listing {
   const summaries: Summary[] = [];
   const unreadable: Listing["unreadable"][number][] = [];
   for (const folder of folders) {
@@ -112,7 +113,7 @@ export function newestFirst(a: Summary, b: Summary): number {
   return b.requestedAt - a.requestedAt || (a.operationId < b.operationId ? -1 : 1);
 }
 
-export function foldersAskedBy(store: Store, sessionId: string): Folder[] {
+export function foldersAskedBy(store: RepositoryStore, sessionId: string): OperationFolder[] {
   return listIds(store.askedBy(sessionId)).map((id) => store.folder(id));
 }
 
@@ -127,7 +128,7 @@ export function childrenOf(stored: Stored): Listing {
 }
 
 /** Rewrites the index without the operations that were removed, whose names it still has. */
-export function dropFromIndex(store: Store): void {
+export function dropFromIndex(store: RepositoryStore): void {
   const { summaries } = listStore(store);
   rmSync(store.summaries, { force: true });
   indexSummaries(

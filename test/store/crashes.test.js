@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { writeExport } from "../../src/audit/export.ts";
 import { decide } from "../../src/operation/decide.ts";
-import { writeExport } from "../../src/report/export.ts";
 import { takeClaim } from "../../src/store/claims.ts";
 import { createDraft, credentialsOf } from "../../src/store/drafts.ts";
 import { addFeedback, openFeedback } from "../../src/store/feedback.ts";
 import { Journal } from "../../src/store/journal.ts";
-import { Store } from "../../src/store/layout.ts";
+import { RepositoryStore } from "../../src/store/layout.ts";
 import { listIds, readIfRequested } from "../../src/store/read.ts";
 import { readResult } from "../../src/store/results.ts";
 import { ANSWER, DEAD, goodLife, requestOf, TASK } from "../support/operations.js";
@@ -17,9 +17,9 @@ const machine = vi.hoisted(() => ({ disk: undefined }));
 vi.mock("node:fs", async (original) =>
   (await import("../support/simulated-disk.js")).withSimulatedPaths(await original(), () => machine.disk),
 );
-vi.mock("../../src/protocol/socket-path.ts", () => ({ socketPath: () => "/none" }));
+vi.mock("../../src/store/socket-path.ts", () => ({ socketPath: () => "/none" }));
 
-const store = Store.of("/repo", SIMULATED_ROOT);
+const store = RepositoryStore.of("/repo", SIMULATED_ROOT);
 const folder = store.folder("00000000-0000-4000-8000-000000000000");
 const ADOPT = { type: "adopt", owner: DEAD, hasEnvironment: false };
 
@@ -145,7 +145,7 @@ test("every sync of an operation's life is needed: without any one of them, some
 
 test.each(REBOOTS)("feedback and the signing key outlast a power cut (%s)", (...reboot) => {
   machine.disk = new SimulatedDisk();
-  const sign = () => writeExport(store.state, { operationId: "id", log: TASK }, 2).fingerprint;
+  const sign = () => writeExport(store.root, { operationId: "id", log: TASK }, 2).fingerprint;
   addFeedback(store, { scope: "project", category: "tests", text: "Run them." });
   const fingerprint = sign();
   machine.disk.reboot(...reboot);

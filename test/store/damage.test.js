@@ -1,8 +1,8 @@
 import { appendFileSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { filesOf, verify } from "../../src/audit/verify.ts";
 import { CHUNK_BYTES } from "../../src/operation/limits.ts";
-import { filesOf, verify } from "../../src/report/verify.ts";
 import { Journal } from "../../src/store/journal.ts";
 import { decodeLog, encodeRecord } from "../../src/store/log-format.ts";
 import { findFolder, readOperation } from "../../src/store/read.ts";

@@ -3,14 +3,14 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { digestOf } from "../../src/base/digest.ts";
 import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { BUILT_IN_TOOLS } from "../../src/operation/configuration.ts";
 import { decide } from "../../src/operation/decide.ts";
 import { NO_EVIDENCE } from "../../src/operation/evidence.ts";
-import { digestOf } from "../../src/store/digest.ts";
 import { createDraft } from "../../src/store/drafts.ts";
 import { Journal } from "../../src/store/journal.ts";
-import { Store } from "../../src/store/layout.ts";
+import { RepositoryStore } from "../../src/store/layout.ts";
 
 export const RUNS = process.env.PIONS_LONG ? 50_000 : 1500;
 export const SEED = Number(process.env.PIONS_SEED ?? 20_270_102);
@@ -100,7 +100,7 @@ export function temporaryFolder() {
   return path;
 }
 
-export const temporaryStore = () => Store.of("/repo", temporaryFolder());
+export const temporaryStore = () => RepositoryStore.of("/repo", temporaryFolder());
 
 /** Writes an operation through the real decisions and the real journal. */
 export function writeOperation(store, { answer = ANSWER, inputs = goodLife(answer), ...request } = {}) {

@@ -1,9 +1,10 @@
 import * as v from "valibot";
-import { cancelOperation, recover, snapshotOf } from "../../owner/client.ts";
-import { closeThread, latestInThread } from "../../owner/threads.ts";
-import { glanceAt } from "../../report/record.ts";
+import { cancelOperation, recover, snapshotOf } from "../../client/observe.ts";
+import { statusAt } from "../../format/record.ts";
+import { closeThread } from "../../owner/threads.ts";
+import { latestInThread } from "../../store/threads.ts";
 import { SENT_NOTES, sendToThread } from "../messaging.ts";
-import { endKey } from "../news.ts";
+import { endKey } from "../notices/news.ts";
 import type { Tool } from "./define.ts";
 import { backgroundNote } from "./delegate.ts";
 import { flag, instructions } from "./fields.ts";
@@ -68,7 +69,7 @@ export const closeTool: Tool<typeof CloseInput> = {
     const closed = await closeThread(last, session.signature, force);
     return {
       blocks: [`The thread of operation ${closed.folder.id} is closed.`],
-      details: { ...glanceAt(closed), closed: true },
+      details: { ...statusAt(closed), closed: true },
     };
   },
 };

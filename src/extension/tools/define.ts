@@ -7,8 +7,8 @@ import type {
 import { toJsonSchema } from "@valibot/to-json-schema";
 import { Type } from "typebox";
 import * as v from "valibot";
+import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { explainIssue } from "../../config/source.ts";
-import { asRefusal, Refusal } from "../../operation/refusal.ts";
 import type { Dispatcher } from "../dispatcher.ts";
 import type { CallerSession } from "../session.ts";
 import { rowRenderers } from "../views/rows.ts";

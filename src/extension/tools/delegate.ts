@@ -1,11 +1,11 @@
 import * as v from "valibot";
+import { oneLine } from "../../base/plain.ts";
+import { asRefusal, Refusal } from "../../base/refusal.ts";
+import { cancelOperation, observe, snapshotOf } from "../../client/observe.ts";
+import type { Snapshot } from "../../client/owned-here.ts";
 import type { Profile } from "../../config/profile.ts";
 import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
-import { asRefusal, Refusal } from "../../operation/refusal.ts";
-import { cancelOperation, follow, snapshotOf } from "../../owner/client.ts";
-import type { Snapshot } from "../../owner/owned-here.ts";
-import type { Folder } from "../../store/layout.ts";
-import { oneLine } from "../../text/plain.ts";
+import type { OperationFolder } from "../../store/layout.ts";
 import type { Call, Tool } from "./define.ts";
 import { instructions, text } from "./fields.ts";
 import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts";
@@ -20,7 +20,10 @@ const Input = v.strictObject({
   ),
 });
 
-async function start({ profile, requirements, ...order }: v.InferOutput<typeof Input>, call: Call): Promise<Folder> {
+async function start(
+  { profile, requirements, ...order }: v.InferOutput<typeof Input>,
+  call: Call,
+): Promise<OperationFolder> {
   if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
   const { toolCallId } = call;
   const distinct = [...new Set(requirements?.filter((requirement) => requirement.trim()))];
@@ -29,14 +32,14 @@ async function start({ profile, requirements, ...order }: v.InferOutput<typeof I
   return folder;
 }
 
-async function awaitOutcome(folder: Folder, { signal, update, session }: Call): Promise<Reply> {
+async function awaitOutcome(folder: OperationFolder, { signal, update, session }: Call): Promise<Reply> {
   session.foreground.add(folder.id);
   const isEnough = (snapshot: Snapshot): boolean => {
     if (!snapshot.operation.toward) update(progressReply(snapshot));
     return snapshot.operation.block?.cause === "question";
   };
   try {
-    const snapshot = await follow(folder, isEnough, signal);
+    const snapshot = await observe(folder, isEnough, signal);
     return outcomeReply(
       signal?.aborted ? await cancelOperation(folder, "its caller, who interrupted the call") : snapshot,
     );

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { asRefusal } from "../../operation/refusal.ts";
-import { peek, recover, snapshotOf } from "../../owner/client.ts";
-import type { Snapshot } from "../../owner/owned-here.ts";
-import { childrenNote, glanceAt, recordOf } from "../../report/record.ts";
-import { listThreads, pageOf } from "../../report/threads.ts";
-import { plainJson } from "../../text/plain.ts";
+import { listThreads, pageOf } from "../../api/list.ts";
+import { plainJson } from "../../base/plain.ts";
+import { asRefusal } from "../../base/refusal.ts";
+import { peek, recover, snapshotOf } from "../../client/observe.ts";
+import type { Snapshot } from "../../client/owned-here.ts";
+import { childrenNote, recordOf, statusAt } from "../../format/record.ts";
 import type { CallerSession } from "../session.ts";
 import type { Tool } from "./define.ts";
 import { flag, text } from "./fields.ts";
@@ -26,7 +26,7 @@ export const resultTool: Tool<typeof ResultInput> = {
       const { code, message } = asRefusal(error);
       return {
         blocks: [message],
-        details: { ...glanceAt(snapshot), error: code },
+        details: { ...statusAt(snapshot), error: code },
         structured: { message },
         isError: true,
       };
@@ -66,9 +66,12 @@ function listReply(session: CallerSession, all: boolean | undefined, cursor: str
     try {
       const snapshot = session.snapshot(session.store.folder(operationId));
       const { closed, request } = snapshot.operation;
-      const [glance, children] = [glanceAt(snapshot), childrenNote(snapshot)];
+      const [current, children] = [statusAt(snapshot), childrenNote(snapshot)];
       const notes = [closed && "closed", request.follows && `follows ${request.follows}`, children].filter(Boolean);
-      return [[progressLine(glance), ...notes].join(" · "), { ...glance, closed, follows: request.follows, children }];
+      return [
+        [progressLine(current), ...notes].join(" · "),
+        { ...current, closed, follows: request.follows, children },
+      ];
     } catch (error) {
       return damaged(operationId, asRefusal(error).message);
     }

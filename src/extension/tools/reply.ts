@@ -1,12 +1,12 @@
-import { asRefusal } from "../../operation/refusal.ts";
-import type { Snapshot } from "../../owner/owned-here.ts";
-import { outcomeText } from "../../report/outcome.ts";
-import { endHash, figuresOf, type Glance, glanceAt, resultOf } from "../../report/record.ts";
+import { oneLine } from "../../base/plain.ts";
+import { asRefusal } from "../../base/refusal.ts";
+import type { Snapshot } from "../../client/owned-here.ts";
+import { outcomeText } from "../../format/outcome.ts";
+import { endHash, figuresOf, type OperationStatus, resultOf, statusAt } from "../../format/record.ts";
 import { type Chunk, readChunk } from "../../store/results.ts";
-import { oneLine } from "../../text/plain.ts";
-import { endKey, standKey } from "../news.ts";
+import { endKey, standKey } from "../notices/news.ts";
 
-export interface Details extends Partial<Glance> {
+export interface Details extends Partial<OperationStatus> {
   readonly error?: string;
   readonly operations?: readonly Details[];
   /** The ledger keys of the news that this reply tells. */
@@ -39,7 +39,7 @@ export const OUTPUT_SCHEMA = {
 
 /** Where the operation stands, without its answer. */
 export function statusReply(snapshot: Snapshot, ...notes: string[]): Reply {
-  const details = { ...glanceAt(snapshot), result: resultOf(snapshot), head: endHash(snapshot) };
+  const details = { ...statusAt(snapshot), result: resultOf(snapshot), head: endHash(snapshot) };
   return { blocks: [[outcomeText(snapshot), ...notes].join("\n")], details };
 }
 
@@ -86,16 +86,16 @@ export function outcomeReply(snapshot: Snapshot): Reply {
   };
 }
 
-export function progressLine(glance: Glance): string {
-  const activity = glance.activity ? [oneLine(glance.activity, 120)] : [];
+export function progressLine(current: OperationStatus): string {
+  const activity = current.activity ? [oneLine(current.activity, 120)] : [];
   return [
-    `${glance.operationId} ${JSON.stringify(glance.name)} ${glance.state}`,
-    ...figuresOf(glance),
+    `${current.operationId} ${JSON.stringify(current.name)} ${current.state}`,
+    ...figuresOf(current),
     ...activity,
   ].join(" · ");
 }
 
 export function progressReply(snapshot: Snapshot): Reply {
-  const glance = glanceAt(snapshot);
-  return { blocks: [progressLine(glance)], details: { ...glance } };
+  const current = statusAt(snapshot);
+  return { blocks: [progressLine(current)], details: { ...current } };
 }

@@ -1,10 +1,10 @@
 import * as v from "valibot";
-import { Refusal } from "../../operation/refusal.ts";
-import { listThreads } from "../../report/threads.ts";
-import { type Found, hasSession, readAround, searchThreads, type Thread } from "../../report/transcript.ts";
+import { listThreads } from "../../api/list.ts";
+import { type Found, hasSession, readAround, searchThreads, type Thread } from "../../api/transcript.ts";
+import { oneLine, quote } from "../../base/plain.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { readOperation } from "../../store/read.ts";
 import { listStore } from "../../store/summaries.ts";
-import { oneLine, quote } from "../../text/plain.ts";
 import type { CallerSession } from "../session.ts";
 import type { Tool } from "./define.ts";
 import { flag, text, upTo } from "./fields.ts";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import * as v from "valibot";
+import { observe } from "../../client/observe.ts";
+import type { Snapshot } from "../../client/owned-here.ts";
+import { statusAt } from "../../format/record.ts";
 import { CHUNK_BYTES } from "../../operation/limits.ts";
-import { follow } from "../../owner/client.ts";
-import type { Snapshot } from "../../owner/owned-here.ts";
-import { glanceAt } from "../../report/record.ts";
-import type { Folder } from "../../store/layout.ts";
-import { standKey } from "../news.ts";
+import type { OperationFolder } from "../../store/layout.ts";
+import { standKey } from "../notices/news.ts";
 import type { Call, Tool } from "./define.ts";
 import { upTo } from "./fields.ts";
 import { outcomeReply, progressLine, type Reply } from "./reply.ts";
@@ -57,7 +57,7 @@ export const waitTool: Tool<typeof Input> = {
 };
 
 async function watch(
-  folders: readonly Folder[],
+  folders: readonly OperationFolder[],
   needsCaller: (snapshot: Snapshot) => boolean,
   timeoutMs: number,
   { signal, update }: Call,
@@ -75,7 +75,7 @@ async function watch(
     return false;
   };
   try {
-    return await Promise.all(folders.map((folder) => follow(folder, see, over.signal).finally(stop)));
+    return await Promise.all(folders.map((folder) => observe(folder, see, over.signal).finally(stop)));
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener("abort", stop);
@@ -83,16 +83,16 @@ async function watch(
 }
 
 function stillGoing(outcome: string, heading: string, snapshots: readonly Snapshot[]): Reply {
-  const operations = snapshots.slice(0, MAX_SHOWN).map(glanceAt);
-  const lines = operations.flatMap((glance) => [
-    progressLine(glance),
-    ...(glance.messages ?? []).map((message) => `> ${message}`),
+  const operations = snapshots.slice(0, MAX_SHOWN).map(statusAt);
+  const lines = operations.flatMap((current) => [
+    progressLine(current),
+    ...(current.messages ?? []).map((message) => `> ${message}`),
   ]);
   const leftOut = snapshots.length - operations.length;
   if (leftOut > 0) lines.push(`And ${leftOut} more.`);
   return {
     blocks: [[heading, ...lines].join("\n")],
-    details: { outcome, operations: operations.map((glance) => ({ ...glance })), leftOut },
+    details: { outcome, operations: operations.map((current) => ({ ...current })), leftOut },
   };
 }
 

@@ -1,7 +1,7 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { watchItems } from "../../watch/views.ts";
-import type { Watches } from "../../watch/watches.ts";
 import type { Workplace } from "../tools/define.ts";
+import { watchItems } from "../watches/views.ts";
+import type { Watches } from "../watches/watches.ts";
 import { operationItems } from "./operation-items.ts";
 import { Panel, type PanelAction } from "./panel.ts";
 
@@ -12,7 +12,7 @@ const COALESCE_MS = 100;
 /** Resolves when the panel is closed. Notices wait until then, so that no turn begins behind it. */
 export async function openPanel(ctx: ExtensionContext, workplace: Workplace, watches: Watches): Promise<void> {
   const { session } = workplace;
-  const release = session.courier.hold();
+  const release = session.notices.hold();
   let panel: Panel | undefined;
   let pending: NodeJS.Timeout | undefined;
   const refreshSoon = (): void => {

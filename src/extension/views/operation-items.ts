@@ -1,17 +1,17 @@
 import type { Theme } from "@earendil-works/pi-coding-agent";
+import { shortId } from "../../base/ids.ts";
+import { oneLine, plain } from "../../base/plain.ts";
+import { asRefusal } from "../../base/refusal.ts";
+import { cancelOperation } from "../../client/observe.ts";
+import type { Snapshot } from "../../client/owned-here.ts";
+import { listLine } from "../../format/list.ts";
+import { statusAt } from "../../format/record.ts";
+import { type Section, sectionLines, sectionsOf } from "../../format/show.ts";
 import { focusPane } from "../../hosts/herdr/pane.ts";
-import { shortId } from "../../operation/limits.ts";
-import { asRefusal } from "../../operation/refusal.ts";
-import { cancelOperation } from "../../owner/client.ts";
-import type { Snapshot } from "../../owner/owned-here.ts";
 import { closeThread } from "../../owner/threads.ts";
-import { listLine } from "../../report/list.ts";
-import { glanceAt } from "../../report/record.ts";
-import { latestEntries } from "../../report/session-entries.ts";
-import { type Section, sectionLines, sectionsOf } from "../../report/show.ts";
+import { latestEntries } from "../../pi/session-entries.ts";
 import { readChunk } from "../../store/results.ts";
 import { type Listing, listStore, type Summary } from "../../store/summaries.ts";
-import { oneLine, plain } from "../../text/plain.ts";
 import { answerDialog } from "../dialogs.ts";
 import { SENT_NOTES, sendToThread } from "../messaging.ts";
 import type { CallerSession } from "../session.ts";
@@ -30,7 +30,7 @@ export function listOperations(session: CallerSession, everything: boolean): Lis
   const { summaries, unreadable } = listStore(session.store, everything ? undefined : session.id);
   const live = (summary: Summary): Summary => {
     const snapshot = summary.endedAt === undefined && session.tracker.get(summary.operationId);
-    return snapshot ? { ...summary, ...glanceAt(snapshot) } : summary;
+    return snapshot ? { ...summary, ...statusAt(snapshot) } : summary;
   };
   return { summaries: summaries.map(live), unreadable };
 }
@@ -105,7 +105,7 @@ export function operationItems(workplace: Workplace, everything: boolean): Panel
     },
     line(theme: Theme) {
       const snapshot = summary.endedAt === undefined && session.tracker.get(summary.operationId);
-      const activity = snapshot && glanceAt(snapshot).activity;
+      const activity = snapshot && statusAt(snapshot).activity;
       return (
         listLine(summary, (state, shown) => paintState(theme, state, shown)) +
         (activity ? theme.fg("dim", `  ${oneLine(activity, 160)}`) : "")

@@ -8,8 +8,8 @@ import {
   matchesKey,
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
-import { asRefusal } from "../../operation/refusal.ts";
-import { oneLine } from "../../text/plain.ts";
+import { oneLine } from "../../base/plain.ts";
+import { asRefusal } from "../../base/refusal.ts";
 import { fit } from "./lines.ts";
 
 export interface PanelAction {
@@ -30,7 +30,7 @@ export interface PanelItem {
   details(theme: Theme): string[];
 }
 
-export interface PanelSurroundings {
+export interface PanelContext {
   readonly theme: Theme;
   readonly keys: KeybindingsManager;
   items(everything: boolean): PanelItem[];
@@ -48,7 +48,7 @@ export class Panel implements Component, Focusable {
   focused = false;
   /** Otherwise Pi keeps the page keys for scrolling the conversation. */
   readonly capturesViewportInput = true;
-  readonly #around: PanelSurroundings;
+  readonly #around: PanelContext;
   #items: PanelItem[] = [];
   #everything = false;
   #selectedId: string | undefined;
@@ -60,7 +60,7 @@ export class Panel implements Component, Focusable {
   #prompt: { input: Input; label: string } | undefined;
   #message = "";
 
-  constructor(surroundings: PanelSurroundings) {
+  constructor(surroundings: PanelContext) {
     this.#around = surroundings;
     this.refresh();
   }
@@ -72,10 +72,14 @@ export class Panel implements Component, Focusable {
   refresh(): void {
     try {
       this.#items = this.#around.items(this.#everything);
-      if (!this.#selected) [this.#selectedId, this.#details] = [this.#items[0]?.id, undefined];
+      if (!this.#selected) {
+        this.#selectedId = this.#items[0]?.id;
+        this.#details = undefined;
+      }
       if (this.#details) this.#details = this.#selected?.details(this.#around.theme);
     } catch (error) {
-      [this.#message, this.#details] = [asRefusal(error).message, undefined];
+      this.#message = asRefusal(error).message;
+      this.#details = undefined;
     }
     this.#around.redraw();
   }
@@ -140,7 +144,8 @@ export class Panel implements Component, Focusable {
   #press(data: string): void {
     const is = (binding: Keybinding): boolean => this.#around.keys.matches(data, binding);
     const armed = this.#armed;
-    [this.#armed, this.#message] = [undefined, ""];
+    this.#armed = undefined;
+    this.#message = "";
     const steps: [Keybinding, number][] = [
       ["tui.select.up", -1],
       ["tui.select.down", 1],
@@ -153,7 +158,8 @@ export class Panel implements Component, Focusable {
     if (step !== undefined) this.#move(step);
     else if (is("tui.select.cancel") && !this.#details) this.#around.close();
     else if (is("tui.select.cancel") || (is("tui.select.confirm") && !this.#details)) {
-      [this.#details, this.#top] = [this.#details ? undefined : [], 0];
+      this.#details = this.#details ? undefined : [];
+      this.#top = 0;
       this.refresh();
     } else if (matchesKey(data, SCOPE_KEY) && !this.#details) {
       this.#everything = !this.#everything;

@@ -1,10 +1,10 @@
 import { type ExtensionAPI, getMarkdownTheme, type Theme, type ToolRenderers } from "@earendil-works/pi-coding-agent";
 import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import * as v from "valibot";
-import { shortId } from "../../operation/limits.ts";
-import { figuresOf, Glance } from "../../report/record.ts";
-import { clip, oneLine, plain } from "../../text/plain.ts";
-import { NOTICE_TYPE } from "../news.ts";
+import { shortId } from "../../base/ids.ts";
+import { clip, oneLine, plain } from "../../base/plain.ts";
+import { figuresOf, OperationStatus } from "../../format/record.ts";
+import { NOTICE_TYPE } from "../notices/news.ts";
 import { lines, paintState } from "./lines.ts";
 
 const MAX_EXPANDED_CHARS = 50_000;
@@ -17,13 +17,13 @@ const Args = v.fallback(
 );
 const Several = v.object({ operations: v.array(v.unknown()) });
 
-function glancesIn(details: unknown): Glance[] {
-  return (v.is(Several, details) ? details.operations : [details]).filter((item) => v.is(Glance, item));
+function statusesIn(details: unknown): OperationStatus[] {
+  return (v.is(Several, details) ? details.operations : [details]).filter((item) => v.is(OperationStatus, item));
 }
 
 /** The one operation that a reply is about. A list is about none, even when it has a single row. */
-function subjectOf(toolName: string, details: unknown): Glance | undefined {
-  const [first, second] = glancesIn(details);
+function subjectOf(toolName: string, details: unknown): OperationStatus | undefined {
+  const [first, second] = statusesIn(details);
   return second || (toolName === "pions_operation" && v.is(Several, details)) ? undefined : first;
 }
 
@@ -32,9 +32,9 @@ function heading(theme: Theme, action: string, name: string | undefined, ...rest
   return [theme.fg("toolTitle", theme.bold(action)), ...(name ? [oneLine(name, 60)] : []), ...minor].join(" ");
 }
 
-function status(theme: Theme, glance: Glance): string {
-  const rest = [...figuresOf(glance), ...(glance.activity ? [oneLine(glance.activity, 200)] : [])];
-  return `${paintState(theme, glance.state)} ${theme.fg("muted", `· ${rest.join(" · ")}`)}`;
+function status(theme: Theme, current: OperationStatus): string {
+  const rest = [...figuresOf(current), ...(current.activity ? [oneLine(current.activity, 200)] : [])];
+  return `${paintState(theme, current.state)} ${theme.fg("muted", `· ${rest.join(" · ")}`)}`;
 }
 
 function markdown(text: string): Component {
@@ -66,7 +66,7 @@ export function rowRenderers(toolName: string): ToolRenderers {
     renderResult({ content, details }, { expanded, isPartial }, theme, context) {
       context.state.details = details;
       const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
-      const glances = glancesIn(details);
+      const statuses = statusesIn(details);
       const only = subjectOf(toolName, details);
       const refused = context.isError && !only?.endedAt;
       const [answer, ...notes] =
@@ -80,11 +80,13 @@ export function rowRenderers(toolName: string): ToolRenderers {
             ...only,
             activity: only.activity ?? (only.endedAt ? undefined : "in the background"),
           });
-        if (only || glances.length === 0)
+        if (only || statuses.length === 0)
           return theme.fg(context.isError ? "error" : "muted", oneLine(texts[0] ?? "", 300));
-        const states = [...new Set(glances.map(({ state }) => state))];
+        const states = [...new Set(statuses.map(({ state }) => state))];
         return states
-          .map((state) => paintState(theme, state, `${glances.filter((item) => item.state === state).length} ${state}`))
+          .map((state) =>
+            paintState(theme, state, `${statuses.filter((item) => item.state === state).length} ${state}`),
+          )
           .join(" · ");
       };
       if (!expanded) return lines(() => [summary()]);
@@ -107,13 +109,13 @@ export function card(theme: Theme, summary: () => readonly string[], text: strin
 
 export function installCards(pi: ExtensionAPI): void {
   pi.registerMessageRenderer(NOTICE_TYPE, ({ content, details }, { expanded }, theme) => {
-    const rows = (glance: Glance): string[] => [
-      heading(theme, "notice", glance.name, shortId(glance.operationId), glance.model),
-      status(theme, glance),
+    const rows = (current: OperationStatus): string[] => [
+      heading(theme, "notice", current.name, shortId(current.operationId), current.model),
+      status(theme, current),
     ];
     return card(
       theme,
-      () => glancesIn(details).flatMap(rows),
+      () => statusesIn(details).flatMap(rows),
       expanded && typeof content === "string" ? content : undefined,
     );
   });

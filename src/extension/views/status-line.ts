@@ -1,5 +1,5 @@
-import type { Watches } from "../../watch/watches.ts";
 import type { CallerSession } from "../session.ts";
+import type { Watches } from "../watches/watches.ts";
 
 function tally(states: readonly string[], order: readonly string[]): string {
   const counts = order.map((state) => [states.filter((other) => other === state).length, state] as const);
@@ -16,7 +16,7 @@ export function showStatusLine(session: CallerSession, watches: Watches): void {
     );
     const operations = tally(states, ["running", "blocked", "queued"]);
     const watching = tally(
-      watches.book.live().map((watch) => watches.statusOf(watch)),
+      watches.registry.live().map((watch) => watches.statusOf(watch)),
       ["paused", "pending", "running", "retrying"],
     );
     const text =

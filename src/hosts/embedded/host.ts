@@ -1,9 +1,9 @@
 import { once } from "node:events";
+import { withFile } from "../../base/files.ts";
 import { startDetached } from "../../process/programs.ts";
-import { withFile } from "../../store/files.ts";
+import { readPlacement, writeExitStatus } from "../../store/launch-files.ts";
 import { pack } from "../environment.ts";
 import type { Host } from "../hosts.ts";
-import { readPlacement, writeExitStatus } from "../launch-files.ts";
 
 export const embeddedHost: Host = {
   async open(folder, _cwd, environment) {

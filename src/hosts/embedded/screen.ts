@@ -26,7 +26,10 @@ export class Screen {
   #emulator: Promise<Terminal> | undefined;
 
   write(output: string): void {
-    if (this.#emulator) return void this.#emulator.then((terminal) => terminal.write(output));
+    if (this.#emulator) {
+      void this.#emulator.then((terminal) => terminal.write(output));
+      return;
+    }
     this.#backlog += output;
     if (this.#backlog.length > MAX_BACKLOG_CHARS) void this.#start();
   }

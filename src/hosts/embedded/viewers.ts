@@ -1,12 +1,12 @@
 import type { IPty } from "node-pty";
 import { type Channel, serve } from "../../protocol/channel.ts";
 import { credentialsOf } from "../../store/drafts.ts";
-import type { Folder } from "../../store/layout.ts";
+import type { OperationFolder } from "../../store/layout.ts";
 import { type FromTerminal, ToTerminal } from "./messages.ts";
 import type { Screen } from "./screen.ts";
 
 /** Lets any number of people watch the pty and type into it. The one who resized last sets its size. */
-export function serveViewers(folder: Folder, socket: string, pty: IPty, screen: Screen): { close(): void } {
+export function serveViewers(folder: OperationFolder, socket: string, pty: IPty, screen: Screen): { close(): void } {
   const viewers = new Set<Channel<FromTerminal>>();
   pty.onData((output) => {
     for (const viewer of viewers) viewer.send({ type: "output" }, Buffer.from(output));

@@ -3,9 +3,9 @@ import { connect, type Socket } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
-import { codeOf } from "../../operation/refusal.ts";
-import { parseAs } from "../../store/files.ts";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../../base/environment.ts";
+import { parseAs } from "../../base/json.ts";
+import { codeOf } from "../../base/refusal.ts";
 
 /** Herdr itself never gives up on a request. */
 const TIMEOUT_MS = 10_000;

@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { shortId } from "../../operation/limits.ts";
+import type { Environment } from "../../base/environment.ts";
+import { shortId } from "../../base/ids.ts";
 import { HELPER_MARK, MARKER } from "../../process/descendants.ts";
 import { nodePath, programPath } from "../../process/programs.ts";
-import { type Environment, pack } from "../environment.ts";
+import { pack } from "../environment.ts";
 import type { Host } from "../hosts.ts";
 import { Anything, callHerdr, checkHerdr, herdrSocket } from "./api.ts";
 

@@ -1,7 +1,7 @@
 import * as v from "valibot";
+import { oneLine } from "../../base/plain.ts";
 import type { Placement } from "../../operation/evidence.ts";
 import { probe } from "../../process/identity.ts";
-import { oneLine } from "../../text/plain.ts";
 import { Anything, callHerdr } from "./api.ts";
 
 export type Pane = Extract<Placement["terminal"], { host: "herdr" }>;

@@ -1,0 +1,75 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { asRefusal, type Refusal } from "../base/refusal.ts";
+import { observe } from "../client/observe.ts";
+import type { Snapshot } from "../client/owned-here.ts";
+import { endKey } from "../extension/notices/news.ts";
+import type { OperationFolder } from "../store/layout.ts";
+
+const RETRY_MS = 5000;
+
+export interface TrackerListener {
+  /** `previous` is undefined for the first snapshot. */
+  change(snapshot: Snapshot, previous: Snapshot | undefined): void;
+  /** The operation cannot be followed any more. */
+  drop(refusal: Refusal): void;
+}
+
+/** Follows the operations that a session asked for, from their request until the session has been told of their end. */
+export class Tracker {
+  readonly #snapshots = new Map<string, Snapshot>();
+  readonly #following = new Set<AbortController>();
+  readonly #listener: TrackerListener;
+
+  constructor(listener: TrackerListener) {
+    this.#listener = listener;
+  }
+
+  get unfinished(): Snapshot[] {
+    return [...this.#snapshots.values()].filter(({ operation }) => !operation.end);
+  }
+
+  get(id: string): Snapshot | undefined {
+    return this.#snapshots.get(id);
+  }
+
+  /** The unfinished operations, and the ended ones that are not in `told`. Forgets the rest. */
+  open(told: ReadonlySet<string>): Snapshot[] {
+    for (const [id, { operation }] of this.#snapshots)
+      if (operation.end && told.has(endKey(id))) this.#snapshots.delete(id);
+    return [...this.#snapshots.values()];
+  }
+
+  track(folder: OperationFolder): void {
+    const controller = new AbortController();
+    this.#following.add(controller);
+    void this.#observe(folder, controller.signal).finally(() => this.#following.delete(controller));
+  }
+
+  /** Gives the operations that were still unfinished. */
+  stop(): OperationFolder[] {
+    for (const controller of this.#following) controller.abort();
+    return this.unfinished.map(({ folder }) => folder);
+  }
+
+  async #observe(folder: OperationFolder, signal: AbortSignal): Promise<void> {
+    const see = (snapshot: Snapshot): boolean => {
+      const previous = this.#snapshots.get(folder.id);
+      this.#snapshots.set(folder.id, snapshot);
+      this.#listener.change(snapshot, previous);
+      return false;
+    };
+    while (!signal.aborted) {
+      try {
+        await observe(folder, see, signal);
+        return;
+      } catch (error) {
+        const refusal = asRefusal(error);
+        if (refusal.code !== "unavailable" && !signal.aborted) {
+          this.#snapshots.delete(folder.id);
+          return this.#listener.drop(refusal);
+        }
+        await sleep(RETRY_MS, undefined, { ref: false });
+      }
+    }
+  }
+}

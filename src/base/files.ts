@@ -1,0 +1,91 @@
+import { randomUUID } from "node:crypto";
+import {
+  closeSync,
+  fdatasyncSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname } from "node:path";
+import { codeOf } from "./refusal.ts";
+
+export const FILE_MODE = 0o600;
+export const FOLDER_MODE = 0o700;
+
+export function withFile<T>(path: string, flags: string, use: (descriptor: number) => T): T {
+  const descriptor = openSync(path, flags, FILE_MODE);
+  try {
+    return use(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** The bytes are durable on return. A new file's name is not, until its folder is synced. */
+export function writeSynced(path: string, data: string | Uint8Array, flags: "w" | "a" = "w"): void {
+  withFile(path, flags, (descriptor) => {
+    writeFileSync(descriptor, data);
+    fdatasyncSync(descriptor);
+  });
+}
+
+export function syncFolder(path: string): void {
+  withFile(path, "r", fsyncSync);
+}
+
+/** After a crash the file holds its old bytes or the new ones. */
+export function replaceSynced(path: string, data: string | Uint8Array): void {
+  writeSynced(`${path}.new`, data);
+  renameSync(`${path}.new`, path);
+  syncFolder(dirname(path));
+}
+
+/** Makes a private folder and any missing parents, durably. */
+export function makeFolder(path: string): void {
+  const outermost = mkdirSync(path, { recursive: true, mode: FOLDER_MODE });
+  if (outermost === undefined) return;
+  for (let made = path; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made));
+}
+
+/** For a file that means nothing after a reboot, or can be rebuilt. */
+export function writePrivate(path: string, data: string | Uint8Array, flag: "w" | "a" = "w"): void {
+  writeFileSync(path, data, { mode: FILE_MODE, flag });
+}
+
+/** Creates the file with its content in one step. Of any number of racing processes, one gets true. */
+export function createOnce(path: string, data: string, write = writePrivate): boolean {
+  const staged = `${path}.${randomUUID()}`;
+  try {
+    write(staged, data);
+    linkSync(staged, path);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === "EEXIST") return false;
+    throw error;
+  } finally {
+    rmSync(staged, { force: true });
+  }
+}
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+export function readIfPresent(path: string): Buffer | undefined {
+  return unlessMissing(() => readFileSync(path));
+}
+
+export function listFolder(path: string): string[] {
+  return unlessMissing(() => readdirSync(path)) ?? [];
+}

@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type * as v from "valibot";
+import { type Accept, dial } from "../protocol/channel.ts";
+import { ownershipOf } from "../store/claims.ts";
+import { credentialsOf } from "../store/drafts.ts";
+import type { OperationFolder } from "../store/layout.ts";
+import { adoptOwnerless } from "./adoption.ts";
+
+/**
+ * One conversation with whoever owns the operation, after finding it an owner if it has none.
+ * Resolves when the connection is over: true if an owner was reached.
+ */
+export async function reachOwner<Incoming, Outgoing>(
+  folder: OperationFolder,
+  schema: v.GenericSchema<unknown, Incoming>,
+  accept: Accept<Incoming, Outgoing>,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  let ownership = ownershipOf(folder);
+  if (ownership.type === "free") {
+    await adoptOwnerless(folder.store, folder);
+    ownership = ownershipOf(folder);
+  }
+  if (ownership.type === "free" || signal?.aborted) return false;
+  return dial(ownership.claim.socket, credentialsOf(folder), schema, accept, signal);
+}
+
+const STEADY_MS = 5000;
+
+/** Gives a pause for between attempts: short while a successor boots, long while owners keep failing. */
+export function backoff(): () => Promise<void> {
+  let troubleSinceMs = 0;
+  let resumedMs = Number.NEGATIVE_INFINITY;
+  return async () => {
+    const nowMs = performance.now();
+    if (nowMs - resumedMs > STEADY_MS) troubleSinceMs = nowMs;
+    await sleep(Math.min(STEADY_MS, 5 + (nowMs - troubleSinceMs) / 5));
+    resumedMs = performance.now();
+  };
+}

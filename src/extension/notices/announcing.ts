@@ -1,0 +1,61 @@
+import type { Snapshot } from "../../client/owned-here.ts";
+import { resultOf } from "../../format/record.ts";
+import { addUsage, tokensOf } from "../../operation/evidence.ts";
+import type { CallerSession } from "../session.ts";
+import { USAGE_KIND, usageKey } from "./ledger.ts";
+import { newsKey, noticeOf } from "./news.ts";
+
+/** How long an ending waits for others to share its notice, while there are others to wait for. */
+const GATHER_MS = 100;
+
+/** Tells of a session's operations: other extensions by the event bus, its totals of their cost, its model by notices. */
+export function announceOperations(session: CallerSession): void {
+  const { pi, tracker, notices } = session;
+  let gathering: NodeJS.Timeout | undefined;
+  const stopGathering = (): void => {
+    clearTimeout(gathering);
+    gathering = undefined;
+    notices.deliverSoon();
+  };
+
+  session.events.on("operation", (snapshot, previous) => {
+    const { request, state, end } = snapshot.operation;
+    if (previous?.operation.state !== state) {
+      pi.events.emit("pions:operation", {
+        operationId: request.id,
+        name: request.name,
+        state,
+        reason: end?.cause?.reason,
+        result: resultOf(snapshot),
+      });
+    }
+    if (end) addCost(session, snapshot);
+    if (!newsKey(snapshot)) return;
+    if (tracker.unfinished.every(newsKey)) stopGathering();
+    else gathering ??= setTimeout(stopGathering, GATHER_MS);
+  });
+
+  notices.add((told) => {
+    const { notify } = session;
+    const due = tracker.open(told).filter((snapshot) => {
+      const key = newsKey(snapshot);
+      return key !== undefined && !told.has(key);
+    });
+    // A prompt that is on its way will not wait for the gathering to end.
+    return notify === "off" || (gathering && notices.mayWake) ? undefined : noticeOf(due, notify);
+  });
+}
+
+function addCost({ pi, ledger, events }: CallerSession, { operation: { request, evidence } }: Snapshot): void {
+  const spent = addUsage(evidence.usage, evidence.childUsage);
+  if (tokensOf(spent) + spent.costUsd === 0 || ledger.read().has(usageKey(request.id))) return;
+  const { costUsd, ...counts } = spent;
+  const usage = {
+    ...counts,
+    totalTokens: tokensOf(spent),
+    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, total: costUsd },
+  };
+  const { provider, id: model } = request.resolved.model;
+  pi.appendUsage({ kind: USAGE_KIND, provider, model, usage, note: request.id });
+  events.emit("spent", spent);
+}

@@ -1,0 +1,75 @@
+import { count } from "../base/figures.ts";
+import { shortId } from "../base/ids.ts";
+import { oneLine, quote } from "../base/plain.ts";
+import type { Verdict } from "../operation/evidence.ts";
+import type { Stored } from "../store/read.ts";
+import { endHash } from "./record.ts";
+
+const MAX_NAMED = 20;
+
+function some(items: readonly string[], more = 0): string {
+  const rest = Math.max(0, items.length - MAX_NAMED) + more;
+  return (
+    items
+      .slice(0, MAX_NAMED)
+      .map((item) => oneLine(item, 100))
+      .join(", ") + (rest > 0 ? ` and ${rest} more` : "")
+  );
+}
+
+export function verdictLine({ requirement, status, evidence }: Verdict, maxChars: number): string {
+  return `${status.replace("_", " ")}: ${oneLine(requirement, maxChars)}${evidence ? ` (${oneLine(evidence, maxChars)})` : ""}`;
+}
+
+/** What an operation has come to, for its caller. Every word that is not Pions' own is quoted or on one line. */
+export function outcomeText(stored: Stored): string {
+  const { request, state, end, block, acceptance, messages } = stored.operation;
+  const name = request.name === undefined ? "" : ` ${JSON.stringify(oneLine(request.name, 60))}`;
+  const subject = `Operation ${request.id}${name}`;
+  if (block?.cause === "question")
+    return `${subject} is blocked on a question. Answer it with pions_send.\n${quote(block.text)}`;
+  if (block?.cause === "dialog")
+    return `${subject} is blocked on a dialog that only a person can answer, in /pions or with \`pions attach ${shortId(request.id)}\`.\n${quote(block.text)}`;
+  if (block) return `${subject} is blocked: a person paused it. They or pions_send can continue it.`;
+  if (!end) return `${subject} is ${state}.`;
+
+  const lines = [
+    end.cause
+      ? `${subject} ended as ${state} (${end.cause.reason}):\n${quote(end.cause.message)}`
+      : `${subject} completed.`,
+  ];
+  if (acceptance) {
+    const kind = acceptance.partial ? "PARTIAL result" : "Result";
+    lines.push(
+      `${kind}: ${acceptance.byteLength} bytes, sha256 ${acceptance.sha256}, acceptance ${acceptance.acceptanceId}.`,
+    );
+  }
+  if (acceptance?.verdicts.length)
+    lines.push(
+      "Requirements, by the worker's own claim:",
+      quote(acceptance.verdicts.map((verdict) => verdictLine(verdict, 120)).join("\n")),
+    );
+  const { worktree } = request.resolved;
+  const { changes, stop } = end;
+  if (worktree && changes && changes.commits + changes.files.length === 0)
+    lines.push(`Nothing changed on branch ${worktree.branch}.`);
+  else if (worktree) {
+    lines.push(
+      `Its work is in the worktree ${worktree.path}, on branch ${oneLine(changes?.head ?? worktree.branch, 200)}, unmerged.`,
+    );
+    if (changes)
+      lines.push(
+        `${count(changes.commits, "commit")}${changes.isDirty ? ", and uncommitted changes" : ""}. Changed files:`,
+        quote(some(changes.files, changes.moreFiles)),
+      );
+  }
+  if (stop.leftRunning.length > 0)
+    lines.push("Left running:", quote(some(stop.leftRunning.map(({ pid, name }) => `${name} (${pid})`))));
+  const { withheldTools } = request.resolved;
+  if (withheldTools.length > 0)
+    lines.push(`It was not given these tools, which its caller lacks: ${some(withheldTools)}.`);
+  const missed = messages.filter(({ stage }) => stage !== "delivered").length;
+  if (missed > 0) lines.push(`It ended before it got ${count(missed, "message")}.`);
+  lines.push(`Log head ${endHash(stored)}.`);
+  return lines.join("\n");
+}

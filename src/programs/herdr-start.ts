@@ -1,0 +1,20 @@
+// The launcher's first step in a Herdr pane: says where the worker is, then becomes Pi under the same pid.
+
+import { currentEnvironment } from "../base/environment.ts";
+import { unpack } from "../hosts/environment.ts";
+import { identityOf, ownIdentity } from "../process/identity.ts";
+import { place, readLaunch } from "../store/launch-files.ts";
+import { OperationFolder } from "../store/layout.ts";
+
+const folder = OperationFolder.at(process.argv[2] ?? "");
+const { program, args, config } = readLaunch(folder);
+const pane = currentEnvironment();
+const { HERDR_SOCKET_PATH: socket = "", HERDR_WORKSPACE_ID: workspaceId = "", HERDR_PANE_ID: paneId = "" } = pane;
+const terminal = { host: "herdr", socket, workspaceId, paneId } as const;
+
+if (place(folder, { launcher: identityOf(process.ppid), worker: ownIdentity(), terminal })) {
+  if (!process.execve) throw new Error(`Pions needs Node 22.19 or later, and this is ${process.version}`);
+  // Herdr starts a pane in the home folder when its own is missing.
+  process.chdir(config.cwd);
+  process.execve(program, [program, ...args], unpack(pane, { id: folder.id, folder: folder.path, cwd: config.cwd }));
+}

@@ -1,0 +1,51 @@
+// The detached owner. It reads its operations from standard input, and exits when the last of them has ended.
+
+import { existsSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import * as v from "valibot";
+import { logCrashes, orLog } from "../base/diagnostics.ts";
+import { parseAs } from "../base/json.ts";
+import { LaunchContext } from "../owner/launch.ts";
+import { Owner } from "../owner/owner.ts";
+import { WorkerQueue } from "../owner/queue.ts";
+import { Claim, releaseClaim } from "../store/claims.ts";
+import { OperationFolder } from "../store/layout.ts";
+
+/** What a Pi from before an update hands over is not enough to launch with, and counts as lost. */
+const surroundings = v.fallback(v.optional(LaunchContext), undefined);
+const Handover = v.object({ folder: v.string(), claim: Claim, surroundings });
+/** A worker or a Pi of an earlier release may write this, so its names do not change. */
+const Briefing = v.object({ maxWorkers: v.number(), charges: v.array(Handover) });
+
+async function carry(
+  queue: WorkerQueue,
+  { folder: path, claim, surroundings }: v.InferOutput<typeof Handover>,
+): Promise<unknown> {
+  const folder = OperationFolder.at(path);
+  let owner: Owner;
+  try {
+    owner = new Owner(folder, claim, surroundings);
+  } catch (error) {
+    releaseClaim(folder, claim);
+    throw error;
+  }
+  queue.add(owner);
+  if (existsSync(folder.file("log.jsonl"))) owner.resume();
+  else void owner.discard();
+  return owner.released;
+}
+
+async function main(): Promise<void> {
+  // A starter that died halfway wrote nothing, or only a part.
+  const briefing = parseAs(Briefing, await text(process.stdin));
+  if (!briefing) return;
+  const queue = new WorkerQueue(briefing.maxWorkers);
+
+  const carried = briefing.charges.map((handover) => orLog("take an operation over", carry(queue, handover)));
+  queue.admit();
+  await Promise.all(carried);
+  process.exit(0);
+}
+
+logCrashes("detached owner");
+void main();

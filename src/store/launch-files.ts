@@ -1,0 +1,101 @@
+import { readFileSync } from "node:fs";
+import * as v from "valibot";
+import { createOnce, readIfPresent, writePrivate } from "../base/files.ts";
+import { parseAs } from "../base/json.ts";
+import { plain } from "../base/plain.ts";
+import { ResolvedConfig } from "../operation/configuration.ts";
+import { Placement, ProcessIdentity } from "../operation/evidence.ts";
+import { MAX_MESSAGE_BYTES } from "../operation/limits.ts";
+import type { OperationFolder } from "./layout.ts";
+
+/** The files that a worker would run, as its caller loaded them. pi/pins.ts makes and checks these. */
+export const Pins = v.object({
+  loadedAtMs: v.number(),
+  agentFolder: v.string(),
+  /** The caller's folder, if Pi reads its project files. */
+  project: v.optional(v.string()),
+  /** For each of Pi's configuration files, a digest of the part that can run code. */
+  digests: v.record(v.string(), v.string()),
+  /** The extensions' files, which must be older than the load. */
+  code: v.array(v.string()),
+});
+export type Pins = v.InferOutput<typeof Pins>;
+
+/** What the owner leaves for the launcher and the worker. It holds no task and no secret. */
+const Launch = v.object({ program: v.string(), args: v.array(v.string()), config: ResolvedConfig, pins: Pins });
+export type Launch = v.InferOutput<typeof Launch>;
+
+export function writeLaunch(folder: OperationFolder, launch: Launch): void {
+  writePrivate(folder.file("launch.json"), JSON.stringify(launch));
+}
+
+export function readLaunch(folder: OperationFolder): Launch {
+  const launch = parseAs(Launch, readFileSync(folder.file("launch.json")));
+  if (!launch) throw new Error("Pions has been updated since the caller's Pi started. Restart that Pi.");
+  return launch;
+}
+
+/** A launcher that gets false must not let Pi run: the owner has given up on it. */
+export function place(folder: OperationFolder, placement: Placement): boolean {
+  return createOnce(folder.file("placement.json"), JSON.stringify(placement));
+}
+
+export function readPlacement(folder: OperationFolder): Placement | undefined {
+  return parseAs(Placement, readIfPresent(folder.file("placement.json")));
+}
+
+/** Where the worker is. If it is nowhere yet, it never will be: this takes the file that a launcher must create. */
+export function settlePlacement(folder: OperationFolder): Placement | undefined {
+  return createOnce(folder.file("placement.json"), "null") ? undefined : readPlacement(folder);
+}
+
+/** `offspring` is all that the worker started. `services` are those that it still held open when it had answered. */
+type ProcessNotes = "offspring" | "services";
+
+export function noteProcesses(
+  folder: OperationFolder,
+  notes: ProcessNotes,
+  identities: readonly ProcessIdentity[],
+): void {
+  writePrivate(folder.file(notes), identities.map((identity) => `${JSON.stringify(identity)}\n`).join(""), "a");
+}
+
+/** Most of them have long gone. */
+export function readProcesses(folder: OperationFolder, notes: ProcessNotes): ProcessIdentity[] {
+  const lines = readIfPresent(folder.file(notes))?.toString().split("\n") ?? [];
+  return lines.flatMap((line) => (line && parseAs(ProcessIdentity, line)) || []);
+}
+
+/** As in a shell, the exit status after a signal is this plus its number. */
+export const SIGNALLED_STATUS = 128;
+
+export function writeExitStatus(folder: OperationFolder, status: number): void {
+  writePrivate(folder.file("exit"), `${status}\n`);
+}
+
+export function readExitStatus(folder: OperationFolder): number | undefined {
+  const status = /^(\d+)\n$/.exec(readIfPresent(folder.file("exit"))?.toString() ?? "")?.[1];
+  return status === undefined ? undefined : Number(status);
+}
+
+/** Says which inherited extension the worker's start is in now, or with "" that it is in none. */
+export function noteStartingExtension(folder: OperationFolder, path: string): void {
+  writePrivate(folder.file("starting"), path);
+}
+
+export function readStartingExtension(folder: OperationFolder): string | undefined {
+  return readIfPresent(folder.file("starting"))?.toString() || undefined;
+}
+
+/** The end of the screen that the launcher saved, or else of what it printed itself. */
+export function readLastOutput(folder: OperationFolder): string {
+  const saved = readIfPresent(folder.file("output")) ?? readIfPresent(folder.file("launcher-errors")) ?? "";
+  const lines = plain(saved.toString())
+    .split("\n")
+    .map((line) => line.trimEnd());
+  // Rules and blank rows are most of a TUI's screen. A character has at most three bytes for each UTF-16 unit.
+  return lines
+    .filter((line) => /[^\s─━]/.test(line))
+    .join("\n")
+    .slice(-MAX_MESSAGE_BYTES / 3);
+}
