@@ -1,7 +1,7 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { oneLine, plain } from "../src/base/plain.ts";
-import { workspaceLabel } from "../src/hosts/herdr/host.ts";
-import { showStatus } from "../src/hosts/herdr/pane.ts";
+import { workspaceLabel } from "../src/hosts/host.ts";
+import { hostOf } from "../src/hosts/hosts.ts";
 import type { Block } from "../src/operation/events.ts";
 import { readPlacement } from "../src/store/launch-files.ts";
 import type { Assignment } from "./assignment.ts";
@@ -22,10 +22,10 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
   let timer: NodeJS.Timeout | undefined;
 
   const showOnPane = (block: Block | undefined): void => {
-    const terminal = readPlacement(assignment.folder)?.terminal;
-    if (terminal?.host !== "herdr") return;
+    const placement = readPlacement(assignment.folder);
+    if (!placement) return;
     const message = block?.cause;
-    void showStatus(terminal, {
+    void hostOf(placement).showStatus(placement, {
       title: assignment.start?.name ?? label,
       state: block ? "blocked" : "working",
       message,

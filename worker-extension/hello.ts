@@ -1,5 +1,5 @@
 import { type ExtensionAPI, type ExtensionContext, VERSION } from "@earendil-works/pi-coding-agent";
-import { isFromExtension } from "../src/config/models.ts";
+import { isFromExtension } from "../src/pi/models.ts";
 import { ownIdentity } from "../src/process/identity.ts";
 import { type Hello, PROTOCOL_VERSION } from "../src/protocol/messages.ts";
 

@@ -1,5 +1,6 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { installDelegation } from "../src/extension/install.ts";
+import { openWork } from "../src/extension/notices/news.ts";
 import type { PiSetup } from "../src/pi/setup.ts";
 import type { Assignment } from "./assignment.ts";
 
@@ -8,7 +9,7 @@ export function installNesting(pi: ExtensionAPI, assignment: Assignment, setup: 
   const current = installDelegation(pi, () => setup, { id: assignment.folder.id, config: assignment.config });
 
   pi.on("session_start", () => {
-    const session = current()?.session;
+    const session = current();
     if (!session) return;
     session.events.on("spent", (usage) => assignment.tally.childSpent(usage));
     session.events.on("change", () => setImmediate(() => assignment.events.emit("change")));
@@ -31,6 +32,9 @@ export function installNesting(pi: ExtensionAPI, assignment: Assignment, setup: 
       assignment.tally.setActivity("waiting for its children");
   });
 
-  const hasOpenWork = (): boolean => (current()?.session.openWork().length ?? 0) > 0;
+  const hasOpenWork = (): boolean => {
+    const session = current();
+    return session !== undefined && openWork(session).length > 0;
+  };
   return { hasOpenWork };
 }

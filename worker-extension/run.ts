@@ -3,7 +3,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { matches } from "../src/base/digest.ts";
 import { oneLine } from "../src/base/plain.ts";
 import { messageOf } from "../src/base/refusal.ts";
-import { workspaceLabel } from "../src/hosts/herdr/host.ts";
+import { workspaceLabel } from "../src/hosts/host.ts";
 import { causeOf } from "../src/operation/events.ts";
 import { withMessage } from "../src/pi/messages.ts";
 import type { Start } from "../src/protocol/messages.ts";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { asRefusal, type Refusal } from "../base/refusal.ts";
 import { observe } from "../client/observe.ts";
 import type { Snapshot } from "../client/owned-here.ts";
-import { endKey } from "../extension/notices/news.ts";
+
 import type { OperationFolder } from "../store/layout.ts";
 
 const RETRY_MS = 5000;
@@ -14,7 +14,7 @@ export interface TrackerListener {
   drop(refusal: Refusal): void;
 }
 
-/** Follows the operations that a session asked for, from their request until the session has been told of their end. */
+/** Observes the operations that a session asked for, from their request until the session knows of their end. */
 export class Tracker {
   readonly #snapshots = new Map<string, Snapshot>();
   readonly #following = new Set<AbortController>();
@@ -32,10 +32,11 @@ export class Tracker {
     return this.#snapshots.get(id);
   }
 
-  /** The unfinished operations, and the ended ones that are not in `told`. Forgets the rest. */
-  open(told: ReadonlySet<string>): Snapshot[] {
-    for (const [id, { operation }] of this.#snapshots)
-      if (operation.end && told.has(endKey(id))) this.#snapshots.delete(id);
+  /** The unfinished operations, and the ended ones whose end is still news. Forgets the rest. */
+  open(isKnownToHaveEnded: (operationId: string) => boolean): Snapshot[] {
+    for (const [id, { operation }] of this.#snapshots) {
+      if (operation.end && isKnownToHaveEnded(id)) this.#snapshots.delete(id);
+    }
     return [...this.#snapshots.values()];
   }
 

@@ -12,7 +12,7 @@ import { storeRoot } from "../base/store-root.ts";
 import type { ParseFrontmatter } from "../config/profile.ts";
 import { ignoredKeysNote, loadProfiles, profileFolders } from "../config/profiles.ts";
 import { DEFAULT_SETTINGS, loadSettings } from "../config/settings.ts";
-import { checkHerdr, herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
+import { chooseHost, hostNamed } from "../hosts/hosts.ts";
 import type { ResolvedConfig } from "../operation/configuration.ts";
 import { MARKER } from "../process/descendants.ts";
 import { isSuspended } from "../process/identity.ts";
@@ -69,20 +69,17 @@ const CHECKS: Record<string, Check> = {
     return path ? ok(path) : [{ level: "note", detail: "`pions` is not on PATH", fix }];
   },
 
-  async Herdr({ agentFolder, project }) {
+  async Host({ agentFolder, project }) {
     const environment = currentEnvironment();
-    const [settings] = await Promise.allSettled([
-      Promise.resolve().then(() => loadSettings(agentFolder, project?.cwd)),
-    ]);
-    const { host } = settings.status === "fulfilled" ? settings.value : DEFAULT_SETTINGS;
-    const isUsed = host === "herdr" || (host === "auto" && isInHerdrPane(environment));
-    return checkHerdr(herdrSocket(environment)).then(
-      (version) => ok(`${version}; workers started here use ${isUsed ? "it" : "the embedded terminal"}`),
-      (error) =>
-        isUsed
-          ? [problem(messageOf(error), 'Start or update Herdr, or set "host" to "embedded".')]
-          : ok("not in use; workers run in the embedded terminal"),
-    );
+    const isValid = hasValidSettings(agentFolder, project?.cwd);
+    const settings = isValid ? loadSettings(agentFolder, project?.cwd) : DEFAULT_SETTINGS;
+    try {
+      return ok(
+        `workers started here run in ${await hostNamed(chooseHost(settings.host, environment)).describe(environment)}`,
+      );
+    } catch (error) {
+      return [problem(messageOf(error), 'Start or update it, or choose another "host" in .pions.json.')];
+    }
   },
 
   Configuration({ agentFolder, project }) {

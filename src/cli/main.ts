@@ -62,12 +62,12 @@ command("attach <id>", "show the worker's live terminal (Ctrl+\\ detaches), or f
 );
 
 command("cancel <id>", "stop an operation and everything that it started").action(async (id, options) =>
-  (await import("./control.ts")).cancel(id, options),
+  (await import("./control.ts")).cancelCommand(id, options),
 );
 
 command("close <id>", "retire an ended thread")
   .option("--force", "even with unfinished children, which are left untouched")
-  .action(async (id, options) => (await import("./control.ts")).close(id, options));
+  .action(async (id, options) => (await import("./control.ts")).closeCommand(id, options));
 
 command("remove [id]", "delete an ended operation's record, task and result")
   .option("--before <time>", "all of this repository's that ended before a date or an age")

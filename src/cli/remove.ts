@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { count } from "../base/figures.ts";
 import { Refusal } from "../base/refusal.ts";
-import { closeWorkspace, withClaim } from "../owner/threads.ts";
+import { closeWorkspace, withClaim } from "../owner/ended.ts";
 import { probe } from "../process/identity.ts";
 import { removeFolder } from "../store/drafts.ts";
 import { readPlacement } from "../store/launch-files.ts";

@@ -2,18 +2,15 @@ import { existsSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
 import type { Progress } from "../operation/evidence.ts";
-import { isSuspended, probe } from "../process/identity.ts";
+import { probe } from "../process/identity.ts";
 import { type FromClient, ToClient } from "../protocol/messages.ts";
-import { ownershipOf } from "../store/claims.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder, RepositoryStore } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { adoptOwnerless } from "./adoption.ts";
 import { type LocalOwner, ownedHere, type Snapshot } from "./owned-here.ts";
-import { backoff, reachOwner } from "./reach.ts";
+import { backoff, checkReachable, reachOwner } from "./reach.ts";
 
-const REQUEST_TIMEOUT_MS = 15_000;
-const STOP_TIMEOUT_MS = 60_000;
 const PEEK_WAIT_MS = 300;
 const RECOVERY_WAIT_MS = 3000;
 
@@ -49,7 +46,7 @@ export async function observe(
   while (!see(latest)) {
     const local = ownedHere.get(folder.id);
     if (local) await observeHere(local, see, signal);
-    else if (!(await observeElsewhere(folder, see, signal))) checkOwner(folder, "unsure");
+    else if (!(await observeElsewhere(folder, see, signal))) checkReachable(folder);
     if (done || signal?.aborted) break;
     await pause();
     latest = { progress: latest.progress, ...snapshotOf(folder) };
@@ -68,7 +65,10 @@ async function observeHere(
     const finish = (): void => resolve(undefined);
     signal?.addEventListener("abort", finish);
     detach.push(() => signal?.removeEventListener("abort", finish));
-    detach.push(owner.subscribe(() => owner.snapshot && see(owner.snapshot) && finish()));
+    const unsubscribe = owner.subscribe(() => {
+      if (owner.snapshot && see(owner.snapshot)) finish();
+    });
+    detach.push(unsubscribe);
     void owner.released.then(resolve);
   });
   for (const undo of detach) undo();
@@ -112,68 +112,6 @@ export async function peek(folder: OperationFolder): Promise<Snapshot> {
 
 export function untilEnded(folder: OperationFolder, signal?: AbortSignal): Promise<Snapshot> {
   return observe(folder, () => false, signal);
-}
-
-/** Refuses at once where waiting for the owner could not help. */
-function checkOwner(folder: OperationFolder, against: "unsure" | "suspended"): void {
-  const ownership = ownershipOf(folder);
-  if (ownership.type === "free") return;
-  const { owner } = ownership.claim;
-  const who = `Operation ${folder.id} is owned by process ${owner.pid}`;
-  if (against === "suspended" && isSuspended(owner)) {
-    throw new Refusal(
-      "unavailable",
-      `${who}, which is suspended. Resume it with \`fg\` or \`kill -CONT ${owner.pid}\`.`,
-    );
-  }
-  if (against === "unsure" && ownership.type === "unsure") {
-    throw new Refusal(
-      "unavailable",
-      `${who} of another pid namespace, which does not answer. Try from where it was started.`,
-    );
-  }
-}
-
-/** Resolves once the owner has put the request on disk or found it moot, or the operation has ended. */
-export async function requestOfOwner(
-  folder: OperationFolder,
-  request: Exclude<FromClient, { type: "watch" }>,
-): Promise<void> {
-  const deadline = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const pause = backoff();
-  while (!snapshotOf(folder).operation.end) {
-    if (ownedHere.get(folder.id)?.dispatch(request)) return;
-    checkOwner(folder, "suspended");
-    let done = false;
-    const reached = await reachOwner<ToClient, FromClient>(
-      folder,
-      ToClient,
-      (channel) => {
-        channel.send(request);
-        return () => {
-          done = true;
-          channel.destroy();
-        };
-      },
-      deadline,
-    );
-    if (done) return;
-    if (!reached) checkOwner(folder, "unsure");
-    if (deadline.aborted)
-      throw new Refusal("unavailable", `The owner of operation ${folder.id} does not answer. Run \`pions doctor\`.`);
-    await pause();
-  }
-}
-
-/** Gives the operation once it has ended, by this cancel or otherwise. */
-export async function cancelOperation(folder: OperationFolder, by: string): Promise<Snapshot> {
-  await requestOfOwner(folder, { type: "cancel", by });
-  const snapshot = await untilEnded(folder, AbortSignal.timeout(STOP_TIMEOUT_MS));
-  if (snapshot.operation.end) return snapshot;
-  throw new Refusal(
-    "unavailable",
-    `The cancel of operation ${folder.id} is on record, but its owner has not finished it. Run \`pions doctor\`.`,
-  );
 }
 
 /** Finds owners for ownerless operations, and waits for the verdict on those whose worker is gone too. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as v from "valibot";
+import { Refusal } from "../base/refusal.ts";
 import { type Accept, dial } from "../protocol/channel.ts";
 import { ownershipOf } from "../store/claims.ts";
 import { credentialsOf } from "../store/drafts.ts";
@@ -23,6 +24,17 @@ export async function reachOwner<Incoming, Outgoing>(
   }
   if (ownership.type === "free" || signal?.aborted) return false;
   return dial(ownership.claim.socket, credentialsOf(folder), schema, accept, signal);
+}
+
+/** After an attempt that reached no owner: refuses where trying again could not help. */
+export function checkReachable(folder: OperationFolder): void {
+  const ownership = ownershipOf(folder);
+  if (ownership.type !== "unsure") return;
+  const who = `Operation ${folder.id} is owned by process ${ownership.claim.owner.pid}`;
+  throw new Refusal(
+    "unavailable",
+    `${who} of another pid namespace, which does not answer. Try from where it was started.`,
+  );
 }
 
 const STEADY_MS = 5000;

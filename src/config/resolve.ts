@@ -1,15 +1,13 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { type Api, clampThinkingLevel, type Model } from "@earendil-works/pi-ai";
-import { type ModelRegistry, ProjectTrustStore, SettingsManager } from "@earendil-works/pi-coding-agent";
+import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import * as v from "valibot";
-import type { Environment } from "../base/environment.ts";
 import { makeFolder } from "../base/files.ts";
 import { shortId } from "../base/ids.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { git } from "../git/branch-worktree.ts";
 import { findCheckout } from "../git/repository.ts";
-import { herdrSocket, isInHerdrPane } from "../hosts/herdr/api.ts";
+import { chooseHost, hostNamed } from "../hosts/hosts.ts";
 import {
   BUILT_IN_TOOLS,
   mayDelegate,
@@ -19,44 +17,17 @@ import {
   ThinkingLevel,
   type Worktree,
 } from "../operation/configuration.ts";
-import { findChange, withCode } from "../pi/pins.ts";
-import { type LoadedExtension, type PiSetup, SDK_VARIABLE } from "../pi/setup.ts";
-import type { CallerTool } from "../pi/tools.ts";
-import type { Pins } from "../store/launch-files.ts";
-import type { RepositoryStore } from "../store/layout.ts";
-import { findNamed, inheritedExtensions } from "./extensions.ts";
-import { findModel, isFromExtension } from "./models.ts";
+import { findModel, isFromExtension } from "../pi/models.ts";
+import { hasSavedTrust } from "../pi/trust.ts";
+import type { Caller } from "./caller.ts";
+import { extensionsFor, givableTools, loadedBy } from "./caller.ts";
+import { findNamed } from "./extensions.ts";
+import { guardsFrom } from "./guard-settings.ts";
 import { narrow } from "./narrow.ts";
 import type { Profile } from "./profile.ts";
-import { projectFolder, type Settings, type UserOnlySettings } from "./settings.ts";
+import { projectFolder, type Settings } from "./settings.ts";
 import { invalidConfig } from "./source.ts";
-import { offerTools, toolName, toolsToGive } from "./tools.ts";
-
-/** The operation that a Pi is itself the worker of. */
-export interface OwnOperation {
-  readonly id: string;
-  readonly config: ResolvedConfig;
-}
-
-/** The delegating Pi. */
-export interface Caller {
-  readonly cwd: string;
-  /** False only for a worker in a folder other than its own caller's. */
-  readonly isFolderTrusted: boolean;
-  readonly repository: string;
-  readonly store: RepositoryStore;
-  readonly agentFolder: string;
-  readonly environment: Environment;
-  readonly registry: ModelRegistry;
-  readonly model: Model<Api> | undefined;
-  readonly thinkingLevel: ThinkingLevel;
-  readonly own: OwnOperation | undefined;
-  readonly setup: PiSetup;
-  /** As of the call. */
-  readonly tools: readonly CallerTool[];
-  /** As of Pi's start or last reload. */
-  readonly userOnly: UserOnlySettings;
-}
+import { offerTools, toolName } from "./tools.ts";
 
 export interface Configured {
   readonly requested: RequestedConfig;
@@ -64,12 +35,8 @@ export interface Configured {
 }
 
 /** The configuration of a new thread. `id` only names its worktree. */
-export async function resolveWorker(
-  caller: Caller,
-  settings: Settings,
-  profile: Profile | undefined,
-  id: string,
-): Promise<Configured> {
+export async function resolveWorker(caller: Caller, profile: Profile | undefined, id: string): Promise<Configured> {
+  const { settings } = caller;
   const requested = requestOf(settings, profile);
   const model = requested.model ? findModel(caller.registry, requested.model) : caller.model;
   if (!model) throw new Refusal("invalid_config", 'No model is selected. Select one, or set "model" in .pions.json.');
@@ -85,7 +52,7 @@ export async function resolveWorker(
   // A profile that excludes anything gets only the extensions' tools that it names itself.
   const isBuiltInOnly = excludedTools.length > 0 && !profile?.extensions;
 
-  const resolved = situate(caller, settings, {
+  const resolved = situate(caller, {
     model: { provider: model.provider, id: model.id },
     providerFromExtension: isFromExtension(caller.registry, model),
     thinkingLevel,
@@ -103,40 +70,23 @@ export async function resolveWorker(
   return { requested, resolved };
 }
 
-function loadedBy({ setup }: Caller): readonly LoadedExtension[] {
-  if (setup.extensions) return setup.extensions;
-  throw new Refusal(
-    "invalid_config",
-    `Pions cannot see what guards this program's Pi, so a worker might be freer than it. Set ${SDK_VARIABLE} to a JSON array of the extensions that workers must load.`,
-  );
-}
-
-/** What a worker of this caller would load. */
-export function extensionsFor(caller: Caller, namedExtensions: readonly string[] | undefined): string[] {
-  const loaded = loadedBy(caller);
-  // What a worker has loaded is already what the user's file lets workers have.
-  if (caller.own) return loaded.map(({ path }) => path);
-  return inheritedExtensions(loaded, namedExtensions, caller.userOnly, caller.agentFolder);
-}
-
-/** The tools that this caller may hand on. A grant is for the user's own Pi, and would undo a worker's profile. */
-export function givableTools({ tools, own, userOnly }: Caller): string[] {
-  return toolsToGive(tools, own ? [] : userOnly.grantTools);
-}
-
-/** The files that must be as the caller loaded them when the worker starts. Refuses if one has changed already. */
-export function checkPins({ setup }: Caller, config: ResolvedConfig): Pins {
-  const pins = withCode(setup.pins, config.extensions);
-  const change = findChange(pins, config);
-  if (change) throw new Refusal("forbidden", change);
-  return pins;
+/** The configuration of a thread's next operation: the thread's own, bound by whoever sends the follow-up. */
+export function resolveFollowUp(caller: Caller, { requested, resolved }: Configured): Configured {
+  if (!resolved.worktree && !existsSync(resolved.cwd)) {
+    throw new Refusal("invalid_config", `The thread's folder ${resolved.cwd} is gone. Delegate a new task.`);
+  }
+  // A caller nearer the top gives the thread no more depth than it had.
+  const levelsLeft = resolved.maxDepth - resolved.ancestors.length;
+  const depth = caller.own ? caller.own.config.ancestors.length + 1 : 0;
+  const maxDepth = Math.min(resolved.maxDepth, depth + levelsLeft);
+  return { requested, resolved: situate(caller, { ...resolved, maxDepth, guards: guardsFrom(resolved.guards) }) };
 }
 
 type FromCaller =
   "host" | "trusted" | "ancestors" | "extensions" | "offeredTools" | "withheldTools" | "piFlags" | "extensionFlags";
 
-/** Adds what depends on who calls. A follow-up gets these anew, so it is bound by whoever sends it. */
-export function situate(caller: Caller, settings: Settings, config: Omit<ResolvedConfig, FromCaller>): ResolvedConfig {
+/** Adds what depends on who calls. */
+function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>): ResolvedConfig {
   const { environment, own } = caller;
   const { provider } = config.model;
   // Pi takes such a key only as an argument, which anyone can read. Without it a worker might bill another account.
@@ -144,19 +94,14 @@ export function situate(caller: Caller, settings: Settings, config: Omit<Resolve
     const next = "Use /login, or export the key in the provider's environment variable, and start Pi without it.";
     throw new Refusal("invalid_config", `Workers cannot get the key that "${provider}" has from --api-key. ${next}`);
   }
-  const host = settings.host === "auto" ? (isInHerdrPane(environment) ? "herdr" : "embedded") : settings.host;
-  if (host === "herdr" && !existsSync(herdrSocket(environment))) {
-    const next = 'Start Herdr, or set "host" to "embedded" in .pions.json.';
-    throw new Refusal(
-      "unavailable",
-      `Herdr is not running: there is no socket at ${herdrSocket(environment)}. ${next}`,
-    );
-  }
+  const host = chooseHost(caller.settings.host, environment);
+  const absence = hostNamed(host).findAbsence(environment);
+  if (absence) throw new Refusal("unavailable", absence);
   const situated = {
     ...config,
     ...(own && narrow(config, own.config)),
     host,
-    trusted: config.cwd === caller.cwd ? caller.isFolderTrusted : hasSavedTrust(caller, config.cwd),
+    trusted: config.cwd === caller.cwd ? caller.isFolderTrusted : hasSavedTrust(caller.agentFolder, config.cwd),
     ancestors: own ? [...own.config.ancestors, own.id] : [],
     extensions: extensionsFor(caller, config.namedExtensions),
     piFlags: [...caller.setup.piFlags],
@@ -178,11 +123,6 @@ function requestOf(settings: Settings, profile: Profile | undefined): RequestedC
     host: settings.host,
     cwd: profile?.cwd || undefined,
   };
-}
-
-function hasSavedTrust({ agentFolder }: Caller, cwd: string): boolean {
-  const userSettings = SettingsManager.create(cwd, agentFolder, { projectTrusted: false });
-  return new ProjectTrustStore(agentFolder).get(cwd) ?? userSettings.getDefaultProjectTrust() === "always";
 }
 
 async function placeOf(

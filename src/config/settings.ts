@@ -10,6 +10,7 @@ import {
 } from "jsonc-parser";
 import * as v from "valibot";
 import { findCheckout, findRepository } from "../git/repository.ts";
+import { HOST_NAMES } from "../hosts/hosts.ts";
 import { ThinkingLevel } from "../operation/configuration.ts";
 import { GuardSettings, ModelSetting } from "./guard-settings.ts";
 import { LimitSettings } from "./limits.ts";
@@ -24,7 +25,7 @@ export const Settings = v.strictObject({
   extensions: v.optional(v.array(v.string())),
   skipExtensions: v.optional(v.union([v.literal("*"), v.array(v.string())]), []),
   grantTools: v.optional(v.array(v.string()), []),
-  host: v.optional(v.picklist(["auto", "herdr", "embedded"]), "auto"),
+  host: v.optional(v.picklist(["auto", ...HOST_NAMES]), "auto"),
   notify: v.optional(v.picklist(["wake", "card", "off"]), "wake"),
   maxWorkers: v.optional(whole(256), 8),
   maxDepth: v.optional(whole(8), 1),

@@ -1,19 +1,21 @@
 import { writeFileSync } from "node:fs";
 import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
+import { cancel } from "../api/cancel.ts";
+import { close } from "../api/close.ts";
+import { find } from "../api/find.ts";
 import { diagnose, findingLines } from "../audit/doctor.ts";
 import { shortId } from "../base/ids.ts";
 import { plain } from "../base/plain.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
-import { cancelOperation, peek, recover } from "../client/observe.ts";
-import { checkPins, resolveWorker } from "../config/resolve.ts";
+import { peek, recover } from "../client/observe.ts";
+import { checkPins } from "../config/caller.ts";
+import { resolveWorker } from "../config/resolve.ts";
 import { listLine, totalsLine } from "../format/list.ts";
 import { outcomeText } from "../format/outcome.ts";
 import { sectionLines, sectionsOf } from "../format/show.ts";
-import { closeThread } from "../owner/threads.ts";
-import { toolsKnown } from "../pi/tools.ts";
 import { answerDialog } from "./dialogs.ts";
-import type { Workplace } from "./tools/define.ts";
+import type { CallerSession } from "./session.ts";
 import { openPanel } from "./views/open-panel.ts";
 import { listOperations, personIn } from "./views/operation-items.ts";
 import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
@@ -27,19 +29,19 @@ const USAGE =
 export async function runCommand(
   args: string,
   ctx: ExtensionContext,
-  workplace: Workplace,
+  session: CallerSession,
   watches: Watches,
 ): Promise<void> {
   const [, verb = "", rest = ""] = /^\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
   try {
-    if (verb !== "doctor") workplace.session.requireTrust();
-    if (verb !== "doctor" && verb !== "watch") await recover(workplace.session.store);
-    if (verb === "" && ctx.mode === "tui") return await openPanel(ctx, workplace, watches);
+    if (verb !== "doctor") session.caller.requireTrust();
+    if (verb !== "doctor" && verb !== "watch") await recover(session.work.store);
+    if (verb === "" && ctx.mode === "tui") return await openPanel(ctx, session, watches);
     say(
       ctx,
       verb === "watch"
         ? await runWatchCommand(watches, rest)
-        : (await answer(verb || "list", rest, workplace)).join("\n"),
+        : (await answer(verb || "list", rest, session)).join("\n"),
       "info",
     );
   } catch (error) {
@@ -53,7 +55,7 @@ function say(ctx: ExtensionContext, text: string, type: "info" | "error"): void 
   else writeFileSync(ctx.mode === "print" && type === "info" ? 1 : 2, `${plain(text)}\n`);
 }
 
-async function answer(verb: string, rest: string, { session }: Workplace): Promise<string[]> {
+async function answer(verb: string, rest: string, session: CallerSession): Promise<string[]> {
   const [first, second, ...surplus] = rest.split(/\s+/).filter(Boolean);
   const isPlain = second === undefined;
   if (verb === "list" && isPlain && (first === undefined || first === "all")) {
@@ -66,38 +68,43 @@ async function answer(verb: string, rest: string, { session }: Workplace): Promi
     ];
   }
   if (verb === "doctor" && first === undefined) {
-    const project = session.ctx.isProjectTrusted() ? session : undefined;
+    const project = session.ctx.isProjectTrusted() ? session.caller : undefined;
     return findingLines(
       await diagnose({
         agentFolder: getAgentDir(),
         project,
         pi: { version: VERSION, parseFrontmatter },
         async defaultWorker() {
-          await toolsKnown(session.pi);
-          const { resolved } = await resolveWorker(session.caller(), session.settings(), undefined, "");
-          checkPins(session.caller(), resolved);
+          if (!project) return undefined;
+          const caller = await session.caller.describe();
+          const { resolved } = await resolveWorker(caller, undefined, "");
+          checkPins(caller, resolved);
           return resolved;
         },
       }),
     );
   }
-  if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(await peek(session.find(first))));
+  if (verb === "show" && first && isPlain) return sectionLines(sectionsOf(await peek(find(session.work, first))));
   if (verb === "answer" && first && isPlain) {
     if (!session.ctx.hasUI) throw new Refusal("unavailable", "Answering a dialog needs Pi in TUI or RPC mode.");
-    const isAnswered = await answerDialog(session, session.snapshot(session.find(first)));
+    const isAnswered = await answerDialog(session, session.work.snapshot(find(session.work, first)));
     return [isAnswered ? "The worker has your answer." : "The dialog was closed in the worker."];
   }
   if (verb === "cancel" && first && isPlain)
-    return [outcomeText(await cancelOperation(session.find(first), personIn(session)))];
+    return [outcomeText(await cancel(find(session.work, first), personIn(session)))];
   if (verb === "close" && first && (isPlain || second === "force") && surplus.length === 0) {
-    const { folder } = await closeThread(session.snapshot(session.find(first)), personIn(session), second === "force");
+    const { folder } = await close(
+      session.work.snapshot(find(session.work, first)),
+      personIn(session),
+      second === "force",
+    );
     return [`The thread of operation ${folder.id} is closed.`];
   }
   throw new Refusal("invalid_input", USAGE);
 }
 
 /** Pi replaces all of the arguments with the chosen value. */
-export function completeCommand(typed: string, { session }: Workplace, watches: Watches): AutocompleteItem[] | null {
+export function completeCommand(typed: string, session: CallerSession, watches: Watches): AutocompleteItem[] | null {
   const lead = typed.slice(0, typed.lastIndexOf(" ") + 1);
   const offer = (words: readonly string[]): AutocompleteItem[] => words.map((word) => ({ value: word, label: word }));
   const offerId = (id: string, description: string): AutocompleteItem => ({

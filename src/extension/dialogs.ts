@@ -2,8 +2,9 @@ import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import { shortId } from "../base/ids.ts";
 import { oneLine, plain } from "../base/plain.ts";
 import { Refusal } from "../base/refusal.ts";
-import { observe, requestOfOwner } from "../client/observe.ts";
+import { observe } from "../client/observe.ts";
 import type { Snapshot } from "../client/owned-here.ts";
+import { requestOfOwner } from "../client/requests.ts";
 import type { Dialog, DialogAnswer } from "../operation/events.ts";
 import { labelOf } from "../store/read.ts";
 import type { CallerSession } from "./session.ts";
@@ -37,10 +38,10 @@ export async function answerDialog(session: CallerSession, snapshot: Snapshot): 
   const over = new AbortController();
   const isOver = ({ operation: now }: Snapshot): boolean => now.block?.report !== block.report;
   const close = (): void => over.abort();
-  session.events.once("closed", close);
+  session.work.events.once("closed", close);
   observe(folder, isOver, over.signal).then(close, close);
   const value = await ask(session.ctx.ui, `${nameOf(snapshot)} asks:`, block.text, block.dialog, over.signal);
-  session.events.off("closed", close);
+  session.work.events.off("closed", close);
   if (over.signal.aborted) return false;
   close();
   await requestOfOwner(folder, { type: "answer", block: block.report, value, where: "caller" });
@@ -60,10 +61,10 @@ export function relayDialogs(session: CallerSession): void {
 
   const relay = async (snapshot: Snapshot, report: number): Promise<void> => {
     const { folder } = snapshot;
-    const { block } = session.tracker.get(folder.id)?.operation ?? {};
-    if (session.closed || block?.report !== report) return;
+    const { block } = session.work.tracker.get(folder.id)?.operation ?? {};
+    if (session.work.isClosed || block?.report !== report) return;
     // In a worker nobody reads a notification, while its own dialogs travel on to its caller.
-    const isAwaited = session.foreground.has(folder.id) || session.own !== undefined;
+    const isAwaited = session.foreground.has(folder.id) || session.caller.own !== undefined;
     if (!session.ctx.hasUI) {
       if (isAwaited) await requestOfOwner(folder, { type: "answer", block: report, where: "nobody" });
     } else if (block.dialog && isAwaited) {
@@ -71,14 +72,14 @@ export function relayDialogs(session: CallerSession): void {
     } else if (block.dialog) {
       const how = `Answer it in /pions, or with /pions answer ${shortId(folder.id)}.`;
       session.warn(`${nameOf(snapshot)} asks: ${oneLine(block.text, 200)} ${how}`);
-    } else if (session.own) {
+    } else if (session.caller.own) {
       await mirrorInWorker(session, snapshot, report);
     } else {
       session.warn(whereToAnswer(snapshot));
     }
   };
 
-  session.events.on("operation", (snapshot) => {
+  session.work.events.on("operation", (snapshot) => {
     const { block } = snapshot.operation;
     const key = `${snapshot.folder.id} ${block?.report}`;
     if (block?.cause !== "dialog" || seen.has(key)) return;

@@ -11,18 +11,19 @@ export default function pions(pi: ExtensionAPI): void {
   const current = installDelegation(pi, observeSetup(pi));
   const currentWatches = installWatches(pi, current);
   const running = () => {
-    const [workplace, watches] = [current(), currentWatches()];
-    return workplace && watches && ([workplace, watches] as const);
+    const session = current();
+    const watches = currentWatches();
+    return session && watches && ([session, watches] as const);
   };
 
   pi.on("session_start", async () => {
-    const [workplace, watches] = running() ?? [];
-    if (!workplace || !watches) return;
-    const { session } = workplace;
+    const [session, watches] = running() ?? [];
+    if (!session || !watches) return;
+
     showStatusLine(session, watches);
     warnOfProfiles(session);
     try {
-      const { diligence, guards } = session.settings();
+      const { diligence, guards } = session.caller.settings();
       if (diligence) (await import("./diligence/install.ts")).installDiligence(session, guards);
     } catch (error) {
       session.warn(error);
@@ -43,7 +44,7 @@ export default function pions(pi: ExtensionAPI): void {
 }
 
 function warnOfProfiles(session: CallerSession): void {
-  const profiles = [...session.profiles().values()];
+  const profiles = [...session.caller.profiles().values()];
   for (const profile of profiles) if (profile instanceof Refusal) session.warn(`A profile is off. ${profile.message}`);
   const notes = profiles.flatMap(
     (profile) => (profile instanceof Refusal ? undefined : ignoredKeysNote(profile)) ?? [],

@@ -1,17 +1,18 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
+import type { OwnOperation } from "../config/caller.ts";
 import { usableProfiles } from "../config/profiles.ts";
-import type { OwnOperation } from "../config/resolve.ts";
 import { ownArguments } from "../pi/command.ts";
 import type { PiSetup } from "../pi/setup.ts";
+import { PiCaller, pinUserOnlySettings } from "./caller.ts";
 import { relayDialogs } from "./dialogs.ts";
-import { Dispatcher } from "./dispatcher.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
 import { announceOperations } from "./notices/announcing.ts";
 import { Telling, TOLD_ENTRY } from "./notices/ledger.ts";
+import { endKey } from "./notices/news.ts";
 import { CallerSession } from "./session.ts";
 import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
-import { register, type Workplace } from "./tools/define.ts";
+import { labelTypeErrors, register } from "./tools/define.ts";
 import { delegateTools } from "./tools/delegate.ts";
 import { operationTool, resultTool } from "./tools/inspect.ts";
 import { transcriptTool } from "./tools/transcript.ts";
@@ -23,10 +24,12 @@ export function installDelegation(
   pi: ExtensionAPI,
   setupOf: (reason: string, ctx: ExtensionContext) => PiSetup,
   own?: OwnOperation,
-): () => Workplace | undefined {
-  let workplace: Workplace | undefined;
+): () => CallerSession | undefined {
+  let session: CallerSession | undefined;
+  /** As of the session's start, so that the tools' declarations never change under the prompt cache. */
+  let profileNames: readonly string[] = [];
   let finishStarting: (() => void) | undefined;
-  const current = (): Workplace | undefined => workplace;
+  const current = (): CallerSession | undefined => session;
 
   for (const tool of delegateTools([])) register(pi, current, tool);
   register(pi, current, resultTool);
@@ -36,29 +39,39 @@ export function installDelegation(
   register(pi, current, sendTool);
   register(pi, current, transcriptTool);
   register(pi, current, closeTool);
-  installLaunchAhead(pi, current);
+  installLaunchAhead(pi, current, () => profileNames);
+  labelTypeErrors(pi);
   installCards(pi);
 
   pi.on("session_start", async ({ reason }, ctx) => {
-    const session = new CallerSession(pi, ctx, own, setupOf(reason, ctx), reason === "reload");
-    relayDialogs(session);
-    announceOperations(session);
-    const profiles = usableProfiles(session.profiles());
+    pinUserOnlySettings(reason === "reload");
+    const caller = new PiCaller(pi, ctx, setupOf(reason, ctx), own);
+    const started = new CallerSession(pi, ctx, caller);
+    session = started;
+    relayDialogs(started);
+    announceOperations(started);
+    const profiles = usableProfiles(caller.profiles());
     if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
-    workplace = { session, dispatcher: new Dispatcher(session), profileNames: profiles.map(({ name }) => name) };
+    profileNames = profiles.map(({ name }) => name);
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
     finishStarting = session.notices.hold();
     const { messages, fileArgs } = ownArguments();
     session.notices.mayWake = ctx.hasUI && (reason !== "startup" || messages.length + fileArgs.length === 0);
-    if (session.isTrusted) await session.resume().catch((error) => session.warn(error));
+    if (!caller.isTrusted) return;
+    let told: ReadonlySet<string> | undefined;
+    const isKnownToHaveEnded = (id: string): boolean => {
+      told ??= started.ledger.read();
+      return told.has(endKey(id));
+    };
+    await started.work.resume(isKnownToHaveEnded).catch((error) => started.warn(error));
   });
   pi.on("resources_discover", () => {
     finishStarting?.();
     finishStarting = undefined;
-    if (!workplace?.session.notices.mayWake) workplace?.session.notices.deliver();
+    if (!session?.notices.mayWake) session?.notices.deliver();
   });
   pi.on("agent_start", (_event, ctx) => {
-    if (workplace) workplace.session.notices.mayWake = ctx.hasUI;
+    if (session) session.notices.mayWake = ctx.hasUI;
   });
 
   pi.on("tool_execution_end", ({ parentToolCallId, toolName, result }) => {
@@ -68,9 +81,9 @@ export function installDelegation(
       pi.appendEntry(TOLD_ENTRY, { told: details.told });
   });
 
-  const deliverSoon = (): void => workplace?.session.notices.deliverSoon();
+  const deliverSoon = (): void => session?.notices.deliverSoon();
   pi.on("agent_settled", () => {
-    workplace?.session.replied.clear();
+    session?.ledger.replied.clear();
     deliverSoon();
   });
   pi.on("session_compact", deliverSoon);
@@ -78,9 +91,9 @@ export function installDelegation(
   pi.on("session_tree", deliverSoon);
 
   pi.on("session_shutdown", async () => {
-    const closing = workplace;
-    workplace = undefined;
-    await closing?.session.close(closing.dispatcher.abandon());
+    const closing = session;
+    session = undefined;
+    await closing?.work.close();
   });
   return current;
 }

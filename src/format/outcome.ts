@@ -1,3 +1,4 @@
+import type { Sent } from "../api/send.ts";
 import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine, quote } from "../base/plain.ts";
@@ -73,3 +74,9 @@ export function outcomeText(stored: Stored): string {
   lines.push(`Log head ${endHash(stored)}.`);
   return lines.join("\n");
 }
+
+export const SENT_NOTES: Record<Sent["as"], string> = {
+  taken: "Its worker has the message.",
+  waiting: "The message is on record, and its worker gets it as soon as it can.",
+  follow_up: "It is a follow-up with an id of its own, in the same worker session.",
+};

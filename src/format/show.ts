@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
-import { count, shellWord } from "../base/figures.ts";
+import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { clip, oneLine, plain } from "../base/plain.ts";
 import type { Snapshot } from "../client/owned-here.ts";
 import { modelLabel } from "../operation/configuration.ts";
 import type { Operation } from "../operation/state.ts";
+import { reopenCommandFor } from "../pi/session-file.ts";
 import { taskStart } from "../store/read.ts";
 import { childrenOf } from "../store/summaries.ts";
 import { threadOf } from "../store/threads.ts";
@@ -75,7 +76,7 @@ function configurations({ request: { requested, resolved }, worker }: Operation)
 /** The command with which a person reopens the worker's Pi session. */
 export function reopenCommand({ folder, operation }: Snapshot): string | undefined {
   const path = folder.store.session(operation.request.thread);
-  return existsSync(path) ? `pi --session ${shellWord(path)}` : undefined;
+  return existsSync(path) ? reopenCommandFor(path) : undefined;
 }
 
 /** The whole record for a person. The first section has no title. Every line is safe for a terminal. */

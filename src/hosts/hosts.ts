@@ -1,17 +1,28 @@
 import type { Environment } from "../base/environment.ts";
-import type { ResolvedConfig } from "../operation/configuration.ts";
-import type { OperationFolder } from "../store/layout.ts";
+import { Refusal } from "../base/refusal.ts";
+import type { Placement } from "../operation/evidence.ts";
 import { embeddedHost } from "./embedded/host.ts";
 import { herdrHost } from "./herdr/host.ts";
+import type { Host } from "./host.ts";
 
-/** Where a worker's terminal lives. Nothing that a host says is evidence. */
-export interface Host {
-  /** Starts a launcher for the folder's `launch.json`. If this rejects, it has left no workspace. */
-  open(folder: OperationFolder, cwd: string, environment: Environment): Promise<void>;
+/** In the order in which `auto` tries them. */
+export const HOST_NAMES = ["herdr", "embedded"] as const;
+type HostName = (typeof HOST_NAMES)[number];
+
+const HOSTS: Record<HostName, Host> = { herdr: herdrHost, embedded: embeddedHost };
+
+export function hostNamed(name: string): Host {
+  const known = HOST_NAMES.find((candidate) => candidate === name);
+  if (!known) throw new Refusal("unavailable", `This Pions has no host "${name}". Update Pions.`);
+  return HOSTS[known];
 }
 
-export const HOSTS: Record<ResolvedConfig["host"], Host> = { herdr: herdrHost, embedded: embeddedHost };
+export function hostOf({ terminal }: Placement): Host {
+  return hostNamed(terminal.host);
+}
 
-/** Leaves the modes that a TUI turns on: mouse, focus and paste reports, key protocols, a hidden cursor. */
-export const RESET_MODES =
-  "\x1b[?2026l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?2031l\x1b[<u\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h";
+/** The name of the host that a setting stands for in a Pi with this environment. */
+export function chooseHost(setting: HostName | "auto", environment: Environment): string {
+  if (setting !== "auto") return setting;
+  return HOST_NAMES.find((name) => HOSTS[name].isAround(environment)) ?? "embedded";
+}

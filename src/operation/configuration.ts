@@ -57,7 +57,7 @@ export const ResolvedConfig = v.object({
   /** The names of the extensions' flags that are passed on. Their values may be secret. */
   extensionFlags: v.array(v.string()),
   systemPrompt: v.optional(v.string()),
-  host: v.picklist(["herdr", "embedded"]),
+  host: v.string(),
   cwd: v.string(),
   trusted: v.boolean(),
   session: v.picklist(["fresh", "fork", "ephemeral"]),

@@ -12,10 +12,8 @@ export type ProcessIdentity = v.InferOutput<typeof ProcessIdentity>;
 export const Placement = v.object({
   launcher: ProcessIdentity,
   worker: ProcessIdentity,
-  terminal: v.variant("host", [
-    v.object({ host: v.literal("herdr"), socket: v.string(), workspaceId: v.string(), paneId: v.string() }),
-    v.object({ host: v.literal("embedded"), socket: v.string() }),
-  ]),
+  /** Besides its name, whatever the host needs to find the terminal again. */
+  terminal: v.objectWithRest({ host: v.string() }, v.string()),
 });
 export type Placement = v.InferOutput<typeof Placement>;
 

@@ -1,11 +1,10 @@
 import { mkdirSync } from "node:fs";
-import { dirname } from "node:path";
 import * as v from "valibot";
-import { makeFolder, writePrivate } from "../base/files.ts";
 import { ensureWorktree } from "../git/branch-worktree.ts";
-import { HOSTS } from "../hosts/hosts.ts";
+import { hostNamed } from "../hosts/hosts.ts";
 import type { Requested } from "../operation/events.ts";
 import { workerArguments } from "../pi/arguments.ts";
+import { ensureSessionFile } from "../pi/session-file.ts";
 import { Pins, writeLaunch } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 
@@ -22,12 +21,6 @@ export type Plan = Pick<Requested, "thread" | "follows" | "requested" | "resolve
   readonly caller: Pick<Requested["caller"], "repository" | "sessionId">;
 };
 
-/** Pi would create the file with the default mode. */
-export function ensureSessionFile(path: string): void {
-  makeFolder(dirname(path));
-  writePrivate(path, "", "a");
-}
-
 export async function launchWorker(
   folder: OperationFolder,
   plan: Plan,
@@ -43,5 +36,5 @@ export async function launchWorker(
   if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
   const [program = "", ...args] = [...pi, ...workerArguments(config, sessionFile)];
   writeLaunch(folder, { program, args, config, pins });
-  await HOSTS[config.host].open(folder, config.cwd, environment);
+  await hostNamed(config.host).open(folder, config.cwd, environment);
 }

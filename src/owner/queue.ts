@@ -27,7 +27,9 @@ export class WorkerQueue {
 
   add(owner: Owner): void {
     this.#owners.add(owner);
-    owner.subscribe(() => owner.snapshot?.operation.end && this.admit());
+    owner.subscribe(() => {
+      if (owner.snapshot?.operation.end) this.admit();
+    });
     void owner.released.then(() => {
       this.#owners.delete(owner);
       this.admit();

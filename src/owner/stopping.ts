@@ -1,12 +1,13 @@
 import { existsSync, rmSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
-import { cancelOperation } from "../client/observe.ts";
+import { requestCancel } from "../client/requests.ts";
 import { changesIn, removeIfUntouched } from "../git/branch-worktree.ts";
+import { hostOf } from "../hosts/hosts.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import type { Workspace } from "../operation/events.ts";
 import { addUsage, type StopEvidence, type Usage } from "../operation/evidence.ts";
 import type { StopPlan } from "../operation/stop-policy.ts";
-import { planStop } from "../operation/stop-policy.ts";
+import { keepsScreen, planStop } from "../operation/stop-policy.ts";
 import { findDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
 import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
@@ -112,7 +113,7 @@ async function cancelChildren(stored: Stored): Promise<string[]> {
   const { summaries, unreadable } = childrenOf(stored);
   const ids = summaries.filter(({ endedAt }) => endedAt === undefined).map(({ operationId }) => operationId);
   const by = `the end of its parent operation ${stored.folder.id}`;
-  const cancel = (id: string) => orLog("cancel a child", cancelOperation(stored.folder.store.folder(id), by));
+  const cancel = (id: string) => orLog("cancel a child", requestCancel(stored.folder.store.folder(id), by));
   const outcomes = await Promise.all(ids.map(cancel));
   const unconfirmed = ids.filter((_, index) => (outcomes[index]?.operation.state ?? "unknown") === "unknown");
   return [...unconfirmed, ...unreadable.map(({ operationId }) => operationId)];
@@ -123,12 +124,9 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   const { folder, operation } = stored;
   const { state, end, request } = operation;
   const placement = operation.worker?.placement ?? readPlacement(folder);
-  const inHerdr = placement?.terminal.host === "herdr";
-  const leaving = !inHerdr || state === "completed" || state === "cancelled" || end?.cause?.reason === "hung_up";
-  const gone = await untilGone(
-    placement ? [placement.launcher] : [],
-    leaving && state !== "unknown" ? LAUNCHER_WAIT_MS : 0,
-  );
+  const hasWorkspace = placement !== undefined && hostOf(placement).hasWorkspaces;
+  const isLeaving = state !== "unknown" && !(hasWorkspace && keepsScreen(operation));
+  const gone = await untilGone(placement ? [placement.launcher] : [], isLeaving ? LAUNCHER_WAIT_MS : 0);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
   for (const name of ["output", "launcher-errors", "offspring", "services", "starting"] as const)
@@ -139,6 +137,6 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
     // A worktree that git cannot inspect or remove stays, which is the safe side.
     await orLog("remove a worktree", removeIfUntouched(request.caller.repository, worktree));
   }
-  if (!inHerdr) return "none";
+  if (!hasWorkspace) return "none";
   return gone ? "closed" : "open";
 }

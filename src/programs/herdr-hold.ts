@@ -1,14 +1,16 @@
 // The launcher's last step in a Herdr pane, after Pi has exited. Exiting closes the workspace.
+
 import { existsSync } from "node:fs";
+import { logCrashes, orLog } from "../base/diagnostics.ts";
 import { shortId } from "../base/ids.ts";
 import { plain } from "../base/plain.ts";
 import { messageOf } from "../base/refusal.ts";
 import { adoptOwnerless } from "../client/adoption.ts";
 import { untilEnded } from "../client/observe.ts";
 import { Anything, callHerdr } from "../hosts/herdr/api.ts";
-import { workspaceLabel } from "../hosts/herdr/host.ts";
-import { ownPane, readPane, showStatus } from "../hosts/herdr/pane.ts";
-import { RESET_MODES } from "../hosts/hosts.ts";
+import { herdrHost } from "../hosts/herdr/host.ts";
+import { ownPane, readPane } from "../hosts/herdr/pane.ts";
+import { RESET_MODES, workspaceLabel } from "../hosts/host.ts";
 import type { Placement } from "../operation/evidence.ts";
 import { isSameProcess, ownIdentity } from "../process/identity.ts";
 import { until } from "../process/stop.ts";
@@ -22,10 +24,14 @@ const folder = OperationFolder.at(path);
 async function main(): Promise<void> {
   const placement = readPlacement(folder);
   if (!placement || !isSameProcess(placement.launcher, ownIdentity())) return;
-  if (hungUp) return void (await adoptOwnerless(folder.store));
+  if (hungUp) {
+    await adoptOwnerless(folder.store);
+    return;
+  }
   process.once("SIGTERM", () => void leave(placement));
   // The owner waits for this, and does without if it fails.
-  await Promise.allSettled([saveLastOutput(folder, () => readPane(placement).catch(() => ""))]);
+  const readScreen = async (): Promise<string> => (await orLog("read a pane", readPane(placement))) ?? "";
+  await orLog("save a worker's last output", saveLastOutput(folder, readScreen));
   const trouble = await awaitTrouble().catch((error) => ({ title: "unknown", message: messageOf(error) }));
   if (!trouble) return leave(placement);
 
@@ -35,13 +41,11 @@ async function main(): Promise<void> {
   // A killed Pi leaves the cursor in the middle of its screen.
   const toBottom = (readExitStatus(folder) ?? 0) > SIGNALLED_STATUS ? "\x1b[999;1H" : "";
   process.stdout.write(`${RESET_MODES}${toBottom}${plain(notice).replaceAll("\n", "\r\n")}`);
-  if (placement.terminal.host === "herdr") {
-    await showStatus(placement.terminal, {
-      title: trouble.title,
-      state: "blocked",
-      message: `Needs attention: ${command}`,
-    });
-  }
+  await herdrHost.showStatus(placement, {
+    title: trouble.title,
+    state: "blocked",
+    message: `Needs attention: ${command}`,
+  });
 }
 
 /** What to show once the operation has ended, unless it ended well or was only a draft. */
@@ -66,4 +70,5 @@ async function leave(placement: Placement): Promise<void> {
   }
 }
 
+logCrashes("Herdr launcher");
 void main();

@@ -1,11 +1,13 @@
 // The launcher's first step in a Herdr pane: says where the worker is, then becomes Pi under the same pid.
 
+import { logCrashes } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
 import { unpack } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
 import { place, readLaunch } from "../store/launch-files.ts";
 import { OperationFolder } from "../store/layout.ts";
 
+logCrashes("Herdr launcher");
 const folder = OperationFolder.at(process.argv[2] ?? "");
 const { program, args, config } = readLaunch(folder);
 const pane = currentEnvironment();

@@ -1,5 +1,7 @@
 // The embedded host's launcher: holds the worker's pty for as long as the worker lives, and serves `pions attach`.
+
 import { spawn } from "node-pty";
+import { logCrashes } from "../base/diagnostics.ts";
 import { unlessMissing } from "../base/files.ts";
 import { DEFAULT_SIZE, Screen, screenText } from "../hosts/embedded/screen.ts";
 import { unpack } from "../hosts/environment.ts";
@@ -13,6 +15,7 @@ const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
 const ATTRIBUTES_QUERY = "\x1b[c";
 const ATTRIBUTES_REPLY = "\x1b[?62;22c";
 
+logCrashes("embedded launcher");
 const folder = OperationFolder.at(process.argv[2] ?? "");
 const { program, args, config } = readLaunch(folder);
 const env = unpack(TERMINAL, { id: folder.id, folder: folder.path, cwd: config.cwd });

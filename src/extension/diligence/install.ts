@@ -6,7 +6,7 @@ import type { CallerSession } from "../session.ts";
 import { installSpecs } from "./specs.ts";
 
 /** The guards in a person's own session, where they warn and never end anything. */
-export function installDiligence({ pi, ctx, store, notices }: CallerSession, settings: GuardSettings): void {
+export function installDiligence({ pi, ctx, work, notices }: CallerSession, settings: GuardSettings): void {
   const { isBusy } = installGuards(pi, {
     settings,
     mayContinue: () => true,
@@ -16,5 +16,5 @@ export function installDiligence({ pi, ctx, store, notices }: CallerSession, set
   });
   notices.holdWhile(isBusy);
   if (settings.requirements.enabled) installSpecs(pi, settings.requirements);
-  if (settings.feedback.enabled) installFeedback(pi, store, settings.feedback);
+  if (settings.feedback.enabled) installFeedback(pi, work.store, settings.feedback);
 }

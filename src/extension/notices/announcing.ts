@@ -3,14 +3,15 @@ import { resultOf } from "../../format/record.ts";
 import { addUsage, tokensOf } from "../../operation/evidence.ts";
 import type { CallerSession } from "../session.ts";
 import { USAGE_KIND, usageKey } from "./ledger.ts";
-import { newsKey, noticeOf } from "./news.ts";
+import { endKey, newsKey, noticeOf } from "./news.ts";
 
 /** How long an ending waits for others to share its notice, while there are others to wait for. */
 const GATHER_MS = 100;
 
 /** Tells of a session's operations: other extensions by the event bus, its totals of their cost, its model by notices. */
 export function announceOperations(session: CallerSession): void {
-  const { pi, tracker, notices } = session;
+  const { pi, work, notices } = session;
+  const { tracker } = work;
   let gathering: NodeJS.Timeout | undefined;
   const stopGathering = (): void => {
     clearTimeout(gathering);
@@ -18,7 +19,7 @@ export function announceOperations(session: CallerSession): void {
     notices.deliverSoon();
   };
 
-  session.events.on("operation", (snapshot, previous) => {
+  work.events.on("operation", (snapshot, previous) => {
     const { request, state, end } = snapshot.operation;
     if (previous?.operation.state !== state) {
       pi.events.emit("pions:operation", {
@@ -36,11 +37,13 @@ export function announceOperations(session: CallerSession): void {
   });
 
   notices.add((told) => {
-    const { notify } = session;
-    const due = tracker.open(told).filter((snapshot) => {
-      const key = newsKey(snapshot);
-      return key !== undefined && !told.has(key);
-    });
+    const { notify } = session.caller;
+    const due = tracker
+      .open((id) => told.has(endKey(id)))
+      .filter((snapshot) => {
+        const key = newsKey(snapshot);
+        return key !== undefined && !told.has(key);
+      });
     // A prompt that is on its way will not wait for the gathering to end.
     return notify === "off" || (gathering && notices.mayWake) ? undefined : noticeOf(due, notify);
   });

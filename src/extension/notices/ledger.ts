@@ -14,6 +14,8 @@ export const usageKey = (operationId: string): string => `usage:${operationId}`;
  * that was dropped or lost in a crash counts as never sent (invariant 12).
  */
 export class Ledger {
+  /** The keys of replies in the current run, which are not all in the session yet. */
+  readonly replied = new Set<string>();
   readonly #sessions: ExtensionContext["sessionManager"];
   readonly #keys = new Set<string>();
   #scanned = 0;

@@ -28,7 +28,10 @@ export class NoticeSender {
   readonly #sources: NoticeSource[] = [];
   readonly #reasonsToWait = new Set<() => boolean>();
   readonly #onError: (error: unknown) => void;
-  /** False while a prompt is on its way that a turn of ours would collide with. That prompt's turn then has the notice. */
+  /**
+   * False while Pi is about to run a prompt from its command line. A turn that a notice started would collide with
+   * it, so the notice is only placed, and the model reads it in that prompt's turn.
+   */
   mayWake = true;
   #scheduled: NodeJS.Immediate | undefined;
 
@@ -62,7 +65,7 @@ export class NoticeSender {
     };
   }
 
-  /** Whoever makes `isBusy` false again pokes. */
+  /** Notices wait for as long as `isBusy` says so. Call `deliverSoon` when it no longer does. */
   holdWhile(isBusy: () => boolean): void {
     this.#reasonsToWait.add(isBusy);
   }

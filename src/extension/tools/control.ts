@@ -1,9 +1,12 @@
 import * as v from "valibot";
-import { cancelOperation, recover, snapshotOf } from "../../client/observe.ts";
+import { cancel } from "../../api/cancel.ts";
+import { close } from "../../api/close.ts";
+import { checkNotAbove, find } from "../../api/find.ts";
+import { send } from "../../api/send.ts";
+import { recover, snapshotOf } from "../../client/observe.ts";
+import { SENT_NOTES } from "../../format/outcome.ts";
 import { statusAt } from "../../format/record.ts";
-import { closeThread } from "../../owner/threads.ts";
 import { latestInThread } from "../../store/threads.ts";
-import { SENT_NOTES, sendToThread } from "../messaging.ts";
 import { endKey } from "../notices/news.ts";
 import type { Tool } from "./define.ts";
 import { backgroundNote } from "./delegate.ts";
@@ -17,9 +20,9 @@ export const cancelTool: Tool<typeof CancelInput> = {
   description: "Stop an operation and all that it started.",
   input: CancelInput,
   async run({ operationId }, { session }) {
-    const folder = session.checkNotAbove(session.find(operationId));
+    const folder = checkNotAbove(session.work, find(session.work, operationId));
     const hadEnded = snapshotOf(folder).operation.end !== undefined;
-    const snapshot = await cancelOperation(folder, session.signature);
+    const snapshot = await cancel(folder, session.caller.signature);
     const { state, end, acceptance } = snapshot.operation;
     const notes = [hadEnded && "It had ended already.", acceptance && "pions_result gives its answer."];
     const { blocks, details } = statusReply(snapshot, ...notes.filter((note) => typeof note === "string"));
@@ -45,10 +48,10 @@ export const sendTool: Tool<typeof SendInput> = {
   input: SendInput,
   async run({ operationId, message }, call) {
     const { session, toolCallId } = call;
-    const sent = await sendToThread(call, session.find(operationId), {
+    const sent = await send(session.work, find(session.work, operationId), {
       text: message,
-      by: session.signature,
-      toolCallId,
+      by: session.caller.signature,
+      callId: toolCallId,
     });
     const notes = [SENT_NOTES[sent.as], ...(sent.as === "follow_up" ? [backgroundNote(call)] : [])];
     const { blocks, details } = statusReply(snapshotOf(sent.folder), ...notes);
@@ -63,10 +66,10 @@ export const closeTool: Tool<typeof CloseInput> = {
   description: "Retire an ended thread. Results stay. force: even with unfinished children.",
   input: CloseInput,
   async run({ operationId, force = false }, { session }) {
-    await recover(session.store);
-    const last = latestInThread(snapshotOf(session.find(operationId)));
-    session.checkNotAbove(last.folder);
-    const closed = await closeThread(last, session.signature, force);
+    await recover(session.work.store);
+    const last = latestInThread(snapshotOf(find(session.work, operationId)));
+    checkNotAbove(session.work, last.folder);
+    const closed = await close(last, session.caller.signature, force);
     return {
       blocks: [`The thread of operation ${closed.folder.id} is closed.`],
       details: { ...statusAt(closed), closed: true },

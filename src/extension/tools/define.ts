@@ -9,20 +9,12 @@ import { Type } from "typebox";
 import * as v from "valibot";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { explainIssue } from "../../config/source.ts";
-import type { Dispatcher } from "../dispatcher.ts";
 import type { CallerSession } from "../session.ts";
 import { rowRenderers } from "../views/rows.ts";
 import { OUTPUT_SCHEMA, type Reply } from "./reply.ts";
 
-/** What the tools of one Pi session work with. */
-export interface Workplace {
+export interface Call {
   readonly session: CallerSession;
-  readonly dispatcher: Dispatcher;
-  /** As of the session's start, so that the tools' declarations never change under the prompt cache. */
-  readonly profileNames: readonly string[];
-}
-
-export interface Call extends Workplace {
   readonly toolCallId: string;
   readonly ctx: ExtensionToolContext;
   readonly signal: AbortSignal | undefined;
@@ -41,11 +33,11 @@ export interface Tool<Schema extends InputSchema>
 }
 
 /** Models fill the fields that they do not use. */
-function withoutBlanks(input: unknown): unknown {
+function withoutBlanks(input: unknown, kept: readonly string[] = []): unknown {
   if (typeof input !== "object" || input === null) return input;
   const isBlank = (value: unknown): boolean =>
     value === "" || value === null || value === 0 || (Array.isArray(value) && value.length === 0);
-  return Object.fromEntries(Object.entries(input).filter(([, value]) => !isBlank(value)));
+  return Object.fromEntries(Object.entries(input).filter(([key, value]) => kept.includes(key) || !isBlank(value)));
 }
 
 export function parseInput<Schema extends InputSchema>(schema: Schema, input: unknown): v.InferOutput<Schema> {
@@ -77,9 +69,23 @@ function asResult({ blocks, details, structured, isError }: Reply): AgentToolRes
   };
 }
 
+/** What `prepareArguments` has thrown in this turn. Pi makes a reply of it that has no details. */
+const typeErrors = new Set<string>();
+
+/** Gives the reply to a call with wrong types the same `error` as any other bad input has. */
+export function labelTypeErrors(pi: ExtensionAPI): void {
+  pi.on("message_end", ({ message }) => {
+    const isOurs =
+      message.role === "toolResult" &&
+      message.content.some((part) => part.type === "text" && typeErrors.has(part.text));
+    return isOurs ? { message: { ...message, details: { error: "invalid_input" } } } : undefined;
+  });
+  pi.on("turn_end", () => typeErrors.clear());
+}
+
 export function register<Schema extends InputSchema>(
   pi: ExtensionAPI,
-  current: () => Workplace | undefined,
+  current: () => CallerSession | undefined,
   tool: Tool<Schema>,
 ): void {
   const { name, description, exposure, annotations, input } = tool;
@@ -93,23 +99,26 @@ export function register<Schema extends InputSchema>(
     parameters: Type.Unsafe<unknown>({ type: "object", ...declaration }),
     outputSchema: Type.Unsafe(OUTPUT_SCHEMA),
     ...rowRenderers(name),
-    // Pi would answer bad input with a throw of its own. Input wrapped like this passes, and `execute` says what is wrong.
+    // Pi checks only the declared types, and `execute` the rest. Where Pi would refuse, this says why in Pions' words.
     prepareArguments(given) {
-      const cleaned = withoutBlanks(given);
-      if (v.is(input, cleaned)) return cleaned;
-      const filler = (key: string): unknown => Reflect.get(input.entries[key] ?? {}, "options")?.[0] ?? "";
-      return { ...Object.fromEntries((declaration.required ?? []).map((key) => [key, filler(key)])), rejected: given };
+      const cleaned = withoutBlanks(given, declaration.required);
+      const issue = v
+        .safeParse(input, cleaned)
+        .issues?.find(({ kind, expected }) => kind === "schema" && expected !== "never");
+      if (!issue) return cleaned;
+      const message = explainIssue(input, issue);
+      typeErrors.add(message);
+      throw new Error(message);
     },
     async execute(toolCallId, params, signal, onUpdate, ctx) {
       try {
-        const workplace = current();
-        if (!workplace)
-          throw new Refusal("unavailable", "Pions did not start in this session. Run /reload to see why.");
-        workplace.session.requireTrust();
-        const given = v.is(v.object({ rejected: v.nonOptional(v.unknown()) }), params) ? params.rejected : params;
+        const session = current();
+        if (!session) throw new Refusal("unavailable", "Pions did not start in this session. Run /reload to see why.");
+        session.caller.requireTrust();
+
         const update = (partial: Reply): void => onUpdate?.(asResult(partial));
-        const reply = await tool.run(parseInput(input, given), { ...workplace, toolCallId, ctx, signal, update });
-        for (const key of reply.details.told ?? []) workplace.session.replied.add(key);
+        const reply = await tool.run(parseInput(input, params), { session, toolCallId, ctx, signal, update });
+        for (const key of reply.details.told ?? []) session.ledger.replied.add(key);
         return asResult(reply);
       } catch (error) {
         const { code, message } = asRefusal(error);

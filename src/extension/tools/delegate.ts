@@ -1,8 +1,9 @@
 import * as v from "valibot";
+import { start } from "../../api/start.ts";
+import { waitOrCancel } from "../../api/wait.ts";
 import { oneLine } from "../../base/plain.ts";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
-import { cancelOperation, observe, snapshotOf } from "../../client/observe.ts";
-import type { Snapshot } from "../../client/owned-here.ts";
+import { snapshotOf } from "../../client/observe.ts";
 import type { Profile } from "../../config/profile.ts";
 import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
 import type { OperationFolder } from "../../store/layout.ts";
@@ -20,29 +21,15 @@ const Input = v.strictObject({
   ),
 });
 
-async function start(
-  { profile, requirements, ...order }: v.InferOutput<typeof Input>,
-  call: Call,
-): Promise<OperationFolder> {
+function startFor({ profile, ...task }: v.InferOutput<typeof Input>, call: Call): Promise<OperationFolder> {
   if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
-  const { toolCallId } = call;
-  const distinct = [...new Set(requirements?.filter((requirement) => requirement.trim()))];
-  const folder = await call.dispatcher.submit({ profile }, { ...order, toolCallId, requirements: distinct });
-  if (!folder) throw new Error("A new thread has no rival");
-  return folder;
+  return start(call.session.work, { profile }, { ...task, callId: call.toolCallId });
 }
 
 async function awaitOutcome(folder: OperationFolder, { signal, update, session }: Call): Promise<Reply> {
   session.foreground.add(folder.id);
-  const isEnough = (snapshot: Snapshot): boolean => {
-    if (!snapshot.operation.toward) update(progressReply(snapshot));
-    return snapshot.operation.block?.cause === "question";
-  };
   try {
-    const snapshot = await observe(folder, isEnough, signal);
-    return outcomeReply(
-      signal?.aborted ? await cancelOperation(folder, "its caller, who interrupted the call") : snapshot,
-    );
+    return outcomeReply(await waitOrCancel(folder, (snapshot) => update(progressReply(snapshot)), signal));
   } catch (error) {
     const { code, message } = asRefusal(error);
     const text = `${message}\nOperation ${folder.id} may still be running. Check it with pions_operation before you ask again.`;
@@ -64,20 +51,20 @@ export function delegateTools(profiles: readonly Profile[]): Tool<typeof Input>[
       description: `Have a Pi worker do a task and return its answer. It sees only the task and requirements. Calls run in parallel.${catalogue}`,
       input: Input,
       undeclared,
-      run: async (input, call) => awaitOutcome(await start(input, call), call),
+      run: async (input, call) => awaitOutcome(await startFor(input, call), call),
     },
     {
       name: "pions_background",
       description: "Like pions_delegate, but returns an id at once. You are told when it ends; do not poll.",
       input: Input,
       undeclared,
-      run: async (input, call) => statusReply(snapshotOf(await start(input, call)), backgroundNote(call)),
+      run: async (input, call) => statusReply(snapshotOf(await startFor(input, call)), backgroundNote(call)),
     },
   ];
 }
 
 export function backgroundNote({ session }: Call): string {
-  const isTold = session.notify === "wake" && session.ctx.hasUI;
+  const isTold = session.caller.notify === "wake" && session.ctx.hasUI;
   return isTold
     ? "You will be told when it ends. To wait for it, call pions_wait."
     : "Call pions_wait to get its answer.";

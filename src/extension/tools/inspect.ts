@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { find } from "../../api/find.ts";
 import { listThreads, pageOf } from "../../api/list.ts";
 import { plainJson } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
@@ -18,8 +19,8 @@ export const resultTool: Tool<typeof ResultInput> = {
   annotations: { readOnlyHint: true },
   input: ResultInput,
   async run({ operationId, cursor }, { session }) {
-    if (!cursor) await recover(session.store);
-    const snapshot = snapshotOf(session.find(operationId));
+    if (!cursor) await recover(session.work.store);
+    const snapshot = snapshotOf(find(session.work, operationId));
     try {
       return answerReply(snapshot, cursor);
     } catch (error) {
@@ -42,8 +43,8 @@ export const operationTool: Tool<typeof OperationInput> = {
   annotations: { readOnlyHint: true },
   input: OperationInput,
   async run({ operationId, all, cursor }, { session }) {
-    await recover(session.store);
-    return operationId ? recordReply(await peek(session.find(operationId))) : listReply(session, all, cursor);
+    await recover(session.work.store);
+    return operationId ? recordReply(await peek(find(session.work, operationId))) : listReply(session, all, cursor);
   },
 };
 
@@ -56,7 +57,7 @@ function recordReply(snapshot: Snapshot): Reply {
 }
 
 function listReply(session: CallerSession, all: boolean | undefined, cursor: string | undefined): Reply {
-  const { summaries, unreadable } = listThreads(session.store, all ? undefined : session.id);
+  const { summaries, unreadable } = listThreads(session.work.store, all ? undefined : session.caller.sessionId);
   const { page, leftOut, nextCursor } = pageOf(summaries, cursor);
   const damaged = (operationId: string, problem: string): [string, Details] => [
     problem,
@@ -64,7 +65,7 @@ function listReply(session: CallerSession, all: boolean | undefined, cursor: str
   ];
   const rows = page.map(({ operationId }): [string, Details] => {
     try {
-      const snapshot = session.snapshot(session.store.folder(operationId));
+      const snapshot = session.work.snapshot(session.work.store.folder(operationId));
       const { closed, request } = snapshot.operation;
       const [current, children] = [statusAt(snapshot), childrenNote(snapshot)];
       const notes = [closed && "closed", request.follows && `follows ${request.follows}`, children].filter(Boolean);

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { find } from "../../api/find.ts";
 import { listThreads } from "../../api/list.ts";
 import { type Found, hasSession, readAround, searchThreads, type Thread } from "../../api/transcript.ts";
 import { oneLine, quote } from "../../base/plain.ts";
@@ -30,7 +31,7 @@ export const transcriptTool: Tool<typeof Input> = {
     if ((query === undefined) === (entryId === undefined))
       throw new Refusal("invalid_input", 'Give either "query" or "entryId".');
     const chosen = pickThreads(session, operationId, all || entryId !== undefined);
-    const threads = chosen.filter((thread) => hasSession(session.store, thread));
+    const threads = chosen.filter((thread) => hasSession(session.work.store, thread));
     if (operationId && threads.length === 0) {
       return {
         blocks: ["That operation has no session file: it was ephemeral, never began, or the file was removed."],
@@ -38,7 +39,7 @@ export const transcriptTool: Tool<typeof Input> = {
       };
     }
     if (query !== undefined) {
-      const { matches, total } = await searchThreads(session.store, threads, query, signal);
+      const { matches, total } = await searchThreads(session.work.store, threads, query, signal);
       const more = total - matches.length;
       return entriesReply(
         matches,
@@ -49,7 +50,7 @@ export const transcriptTool: Tool<typeof Input> = {
       );
     }
     for (const thread of threads) {
-      const entries = await readAround(session.store, thread, entryId ?? "", before, after);
+      const entries = await readAround(session.work.store, thread, entryId ?? "", before, after);
       if (entries.length > 0) return entriesReply(entries, "In file order.", 0);
     }
     throw new Refusal("not_found", `There is no entry "${oneLine(entryId ?? "", 60)}". A search gives entry ids.`);
@@ -58,12 +59,12 @@ export const transcriptTool: Tool<typeof Input> = {
 
 function pickThreads(session: CallerSession, operationId: string | undefined, all: boolean | undefined): Thread[] {
   const wanted = operationId
-    ? [readOperation(session.find(operationId)).operation.request.thread]
-    : listThreads(session.store, undefined)
+    ? [readOperation(find(session.work, operationId)).operation.request.thread]
+    : listThreads(session.work.store, undefined)
         .summaries.filter(({ closed }) => all || !closed)
         .map(({ thread }) => thread);
   const threads = new Map<string, Thread>();
-  for (const summary of listStore(session.store).summaries) {
+  for (const summary of listStore(session.work.store).summaries) {
     const newer = threads.get(summary.thread);
     threads.set(summary.thread, newer ? [...newer, summary] : [summary]);
   }

@@ -1,12 +1,12 @@
-import { setMaxListeners } from "node:events";
 import * as v from "valibot";
-import { observe } from "../../client/observe.ts";
+import { checkNotAbove, find } from "../../api/find.ts";
+import { startsSettled } from "../../api/start.ts";
+import { wait } from "../../api/wait.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { statusAt } from "../../format/record.ts";
 import { CHUNK_BYTES } from "../../operation/limits.ts";
-import type { OperationFolder } from "../../store/layout.ts";
-import { standKey } from "../notices/news.ts";
-import type { Call, Tool } from "./define.ts";
+import { openWork, standKey } from "../notices/news.ts";
+import type { Tool } from "./define.ts";
 import { upTo } from "./fields.ts";
 import { outcomeReply, progressLine, type Reply } from "./reply.ts";
 
@@ -26,11 +26,13 @@ export const waitTool: Tool<typeof Input> = {
   input: Input,
   async run({ operationIds = [], timeoutMs = DEFAULT_TIMEOUT_MS }, call) {
     const { session } = call;
-    await call.dispatcher.catchUp();
-    const given = operationIds.filter((id) => id.trim()).map((id) => session.checkNotAbove(session.find(id)));
-    const told = new Set([...session.ledger.read(), ...session.replied]);
+    await startsSettled(session.work);
+    const given = operationIds
+      .filter((id) => id.trim())
+      .map((id) => checkNotAbove(session.work, find(session.work, id)));
+    const told = new Set([...session.ledger.read(), ...session.ledger.replied]);
     const isTold = (snapshot: Snapshot): boolean => told.has(standKey(snapshot) ?? "");
-    const open = session.openWork().filter((snapshot) => snapshot.operation.state !== "unknown" || !isTold(snapshot));
+    const open = openWork(session).filter((snapshot) => snapshot.operation.state !== "unknown" || !isTold(snapshot));
     const folders =
       given.length > 0
         ? [...new Map(given.map((folder) => [folder.id, folder])).values()]
@@ -38,11 +40,16 @@ export const waitTool: Tool<typeof Input> = {
     if (folders.length === 0)
       return { blocks: ["There is nothing to wait for."], details: { outcome: "nothing_to_wait_for", operations: [] } };
 
-    // A block that the caller knows of does not keep it from waiting for the others.
+    // The model may have heard that one worker is blocked and now wait for the rest, so that block does not end the wait.
     const hasOthers = given.length === 0 && open.some((snapshot) => !isTold(snapshot));
     const needsCaller = (snapshot: Snapshot): boolean =>
       standKey(snapshot) !== undefined && !(hasOthers && isTold(snapshot));
-    const snapshots = await watch(folders, needsCaller, timeoutMs, call);
+    const snapshots = await wait(folders, {
+      isEnough: needsCaller,
+      onProgress: (latest) => call.update(stillGoing("waiting", "Waiting.", latest)),
+      timeoutMs,
+      signal: call.signal,
+    });
     if (call.signal?.aborted)
       return stillGoing("interrupted", "The wait was interrupted. The work goes on.", snapshots);
     if (!snapshots.some(needsCaller))
@@ -55,32 +62,6 @@ export const waitTool: Tool<typeof Input> = {
     );
   },
 };
-
-async function watch(
-  folders: readonly OperationFolder[],
-  needsCaller: (snapshot: Snapshot) => boolean,
-  timeoutMs: number,
-  { signal, update }: Call,
-): Promise<Snapshot[]> {
-  const latest = new Map<string, Snapshot>();
-  const over = new AbortController();
-  const stop = (): void => over.abort();
-  setMaxListeners(folders.length + 1, over.signal);
-  const timer = setTimeout(stop, timeoutMs);
-  signal?.addEventListener("abort", stop);
-  const see = (snapshot: Snapshot): boolean => {
-    latest.set(snapshot.folder.id, snapshot);
-    if (needsCaller(snapshot) || signal?.aborted) return true;
-    if (latest.size === folders.length) update(stillGoing("waiting", "Waiting.", [...latest.values()]));
-    return false;
-  };
-  try {
-    return await Promise.all(folders.map((folder) => observe(folder, see, over.signal).finally(stop)));
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener("abort", stop);
-  }
-}
 
 function stillGoing(outcome: string, heading: string, snapshots: readonly Snapshot[]): Reply {
   const operations = snapshots.slice(0, MAX_SHOWN).map(statusAt);

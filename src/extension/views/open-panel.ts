@@ -1,5 +1,5 @@
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import type { Workplace } from "../tools/define.ts";
+import type { CallerSession } from "../session.ts";
 import { watchItems } from "../watches/views.ts";
 import type { Watches } from "../watches/watches.ts";
 import { operationItems } from "./operation-items.ts";
@@ -10,8 +10,7 @@ const TICK_MS = 1000;
 const COALESCE_MS = 100;
 
 /** Resolves when the panel is closed. Notices wait until then, so that no turn begins behind it. */
-export async function openPanel(ctx: ExtensionContext, workplace: Workplace, watches: Watches): Promise<void> {
-  const { session } = workplace;
+export async function openPanel(ctx: ExtensionContext, session: CallerSession, watches: Watches): Promise<void> {
   const release = session.notices.hold();
   let panel: Panel | undefined;
   let pending: NodeJS.Timeout | undefined;
@@ -30,14 +29,14 @@ export async function openPanel(ctx: ExtensionContext, workplace: Workplace, wat
         keys,
         close,
         items: (everything) =>
-          session.closed ? [] : [...watchItems(watches), ...operationItems(workplace, everything)],
+          session.work.isClosed ? [] : [...watchItems(watches), ...operationItems(session, everything)],
         terminalRows: () => tui.terminal.rows,
         redraw: () => tui.requestRender(),
       });
       return panel;
     });
   try {
-    for (let action = await show(); action && !session.closed; action = await show()) {
+    for (let action = await show(); action && !session.work.isClosed; action = await show()) {
       await action.run("").catch((error) => session.warn(error));
     }
   } finally {

@@ -10,8 +10,8 @@ function tally(states: readonly string[], order: readonly string[]): string {
 export function showStatusLine(session: CallerSession, watches: Watches): void {
   let shown: string | undefined;
   const update = (): void => {
-    if (session.closed) return;
-    const states = session.tracker.unfinished.map(({ operation: { state } }) =>
+    if (session.work.isClosed) return;
+    const states = session.work.tracker.unfinished.map(({ operation: { state } }) =>
       state === "starting" || state === "stopping" ? "running" : state,
     );
     const operations = tally(states, ["running", "blocked", "queued"]);

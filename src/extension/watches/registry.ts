@@ -30,7 +30,8 @@ export class WatchRegistry {
         entry.type === "custom" && entry.customType === ENTRY_TYPE ? v.safeParse(Change, entry.data) : undefined;
       if (!change?.success) continue;
       // A fork has its origin's entries, and must not run them.
-      if (change.output.type !== "started" || change.output.sessionId === this.#session.id) this.apply(change.output);
+      if (change.output.type !== "started" || change.output.sessionId === this.#session.caller.sessionId)
+        this.apply(change.output);
     }
   }
 

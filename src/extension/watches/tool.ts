@@ -33,7 +33,7 @@ export function watchTool(current: () => Watches | undefined): Tool<typeof Input
       const watches = current();
       if (!watches) throw new Refusal("unavailable", "Watches did not start in this session. Run /reload to see why.");
       if (action === "list") {
-        const listed = watches.book
+        const listed = watches.registry
           .listed(all)
           .map((watch) => ({ watchId: watch.id, name: watch.spec.name, state: watches.statusOf(watch) }));
         return { blocks: [listText(watches, all)], details: { watches: listed } };

@@ -34,7 +34,7 @@ export function watchLine(
 
 export function listText(watches: Watches, withEnded: boolean): string {
   return (
-    watches.book
+    watches.registry
       .listed(withEnded)
       .map((watch) => watchLine(watches, watch))
       .join("\n") || "There are no watches."

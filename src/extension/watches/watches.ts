@@ -52,12 +52,13 @@ export class Watches {
   /** Resolves when no check is running any more. */
   async close(): Promise<void> {
     clearTimeout(this.#expiry);
-    for (const id of this.#checking.keys()) this.#session.unattended(() => this.#halt(id));
+    for (const id of this.#checking.keys()) this.#orWarn(() => this.#halt(id));
     await Promise.all(this.#loops.values());
   }
 
   async start(given: WatchSpec, gatedCheck?: GatedCheck): Promise<Watch> {
-    const { ctx, cwd: here, id: sessionId } = this.#session;
+    const { ctx } = this.#session;
+    const { cwd: here, sessionId } = this.#session.caller;
     const refuse = (why: string): Refusal => new Refusal("unavailable", why);
     const file = ctx.sessionManager.getSessionFile();
     if (!ctx.hasUI)
@@ -76,6 +77,15 @@ export class Watches {
     this.#checkRoom();
     if (result) this.#checkedAlready.set(id, result);
     return this.#record({ type: "started", id, sessionId, at: Date.now(), spec });
+  }
+
+  /** For work that no call is waiting for, where a throw would take Pi down. */
+  #orWarn(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#session.warn(error);
+    }
   }
 
   #checkRoom(): void {
@@ -125,10 +135,7 @@ export class Watches {
     clearTimeout(this.#expiry);
     const delayMs = Math.min(...unended().map(expiresAt)) - Date.now();
     if (Number.isFinite(delayMs))
-      this.#expiry = setTimeout(
-        () => this.#session.unattended(() => this.#reconcile()),
-        Math.min(MAX_TIMER_MS, delayMs),
-      );
+      this.#expiry = setTimeout(() => this.#orWarn(() => this.#reconcile()), Math.min(MAX_TIMER_MS, delayMs));
     this.#session.notices.deliverSoon();
     this.#session.events.emit("change");
   }

@@ -17,10 +17,6 @@ export function herdrSocket(environment: Environment): string {
   return environment.HERDR_SOCKET_PATH || join(config, "herdr", "herdr.sock");
 }
 
-export function isInHerdrPane(environment: Environment): boolean {
-  return environment.HERDR_ENV === "1" && Boolean(environment.HERDR_SOCKET_PATH);
-}
-
 const WithDescriptor = v.object({ _handle: v.object({ fd: v.number() }) });
 
 /**

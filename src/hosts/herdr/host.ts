@@ -1,11 +1,13 @@
+import { existsSync } from "node:fs";
 import * as v from "valibot";
+import { orLog } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/environment.ts";
-import { shortId } from "../../base/ids.ts";
 import { HELPER_MARK, MARKER } from "../../process/descendants.ts";
 import { nodePath, programPath } from "../../process/programs.ts";
 import { pack } from "../environment.ts";
-import type { Host } from "../hosts.ts";
+import { type Host, workspaceLabel } from "../host.ts";
 import { Anything, callHerdr, checkHerdr, herdrSocket } from "./api.ts";
+import { focusPane, labelPane } from "./pane.ts";
 
 /**
  * The pane's root process while Pi runs. A shell waits in 1 MB where Node needs 40, so the steps before and after
@@ -28,10 +30,6 @@ const Created = v.object({ tab: v.object({ tab_id: v.string() }) });
 const Listed = v.object({ workspaces: v.array(v.object({ workspace_id: v.string(), label: v.string() })) });
 
 const checked = new Set<string>();
-
-export function workspaceLabel(id: string): string {
-  return `Pions ${shortId(id)}`;
-}
 
 /** Opens a workspace whose one pane runs `command`, without taking the focus. */
 export async function openWorkspace(
@@ -56,7 +54,7 @@ export async function openWorkspace(
     );
   } catch (error) {
     // The first error is the one to report. If Herdr cannot clean up either, it is down, and its panes with it.
-    await Promise.allSettled([closeLabelled(socket, label)]);
+    await orLog("close a half-made workspace", closeLabelled(socket, label));
     throw error;
   }
 }
@@ -69,11 +67,31 @@ async function closeLabelled(socket: string, label: string): Promise<void> {
 }
 
 export const herdrHost: Host = {
+  hasWorkspaces: true,
+  isAround: (environment) => environment.HERDR_ENV === "1" && Boolean(environment.HERDR_SOCKET_PATH),
+
+  findAbsence(environment) {
+    const socket = herdrSocket(environment);
+    if (existsSync(socket)) return undefined;
+    return `Herdr is not running: there is no socket at ${socket}. Start Herdr, or set "host" to "embedded" in .pions.json.`;
+  },
+
+  describe: async (environment) => `Herdr ${await checkHerdr(herdrSocket(environment))}`,
+  showStatus: (placement, status) => orLog("label a Herdr pane", labelPane(placement, status)),
+  focus: focusPane,
+  viewerSocket: () => undefined,
+
   open(folder, cwd, environment) {
     const programs = [nodePath(), programPath("herdr-start"), programPath("herdr-hold")];
     return openWorkspace(herdrSocket(environment), workspaceLabel(folder.id), {
       cwd,
-      env: { ...pack(environment), NODE_OPTIONS: "", NODE_EXTRA_CA_CERTS: "", [MARKER]: HELPER_MARK },
+      env: {
+        ...pack(environment),
+        NODE_OPTIONS: "",
+        NODE_EXTRA_CA_CERTS: "",
+        PIONS_STATE_DIR: folder.store.root,
+        [MARKER]: HELPER_MARK,
+      },
       command: ["/bin/sh", "-c", LAUNCHER, "pions", ...programs, folder.path],
     });
   },

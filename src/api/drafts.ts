@@ -1,0 +1,86 @@
+import { randomUUID } from "node:crypto";
+import { logFailure } from "../base/diagnostics.ts";
+import { Refusal } from "../base/refusal.ts";
+import { checkPins } from "../config/caller.ts";
+import type { Plan } from "../owner/launch.ts";
+import { Owner } from "../owner/owner.ts";
+import { withInheritedValues } from "../pi/inherited-values.ts";
+import { ownIdentity } from "../process/identity.ts";
+import { createDraft } from "../store/drafts.ts";
+import { type Origin, type Planned, planOperation } from "./plan.ts";
+import type { Work } from "./work.ts";
+
+export interface OwnedDraft {
+  readonly owner: Owner;
+  readonly plan: Plan;
+}
+
+/** A caller's drafts. Their workers boot while the model is still writing the calls that will need them. */
+export class Drafts {
+  readonly #work: Work;
+  /** By the id of the call. */
+  readonly #ahead = new Map<string, Promise<OwnedDraft | undefined>>();
+
+  constructor(work: Work) {
+    this.#work = work;
+  }
+
+  /** Makes the folder and its owner, and launches nothing. */
+  create({ id, plan, caller }: Planned): OwnedDraft {
+    const { store, queue, source } = this.#work;
+    const pins = checkPins(caller, plan.resolved);
+    const environment = withInheritedValues(caller.environment, caller.setup.extensionFlags);
+    const folder = store.folder(id);
+    const claim = createDraft(folder, source.sessionId, ownIdentity());
+    const owner = new Owner(folder, claim, { pi: [...caller.piCommand], environment, pins });
+    queue.add(owner);
+    if (plan.resolved.session === "fork" && !plan.follows)
+      caller.copyConversation(store.session(id), plan.resolved.cwd);
+    return { owner, plan };
+  }
+
+  /** Launches the worker that a call seems to want, in place of any that an earlier guess launched for it. */
+  launchAhead(callId: string, guess: () => Origin | undefined): void {
+    const launching = this.#launch(this.#ahead.get(callId), guess).catch((error) => {
+      // The call itself will meet the same refusal, and report it.
+      if (!(error instanceof Refusal)) logFailure("launch a worker ahead of its call", error);
+      return undefined;
+    });
+    this.#ahead.set(callId, launching);
+  }
+
+  /** Whoever takes a draft must submit or discard it. */
+  take(callId: string): Promise<OwnedDraft | undefined> | undefined {
+    const draft = this.#ahead.get(callId);
+    this.#ahead.delete(callId);
+    return draft;
+  }
+
+  async discard(draft: OwnedDraft | undefined): Promise<void> {
+    await draft?.owner.discard(this.#work.source.sessionId);
+  }
+
+  /** Ends the worker of a call that did not use it. */
+  async abandon(callId: string): Promise<void> {
+    await this.discard(await this.take(callId));
+  }
+
+  async abandonAll(): Promise<void> {
+    await Promise.all([...this.#ahead.keys()].map((callId) => this.abandon(callId)));
+  }
+
+  async #launch(
+    earlier: Promise<OwnedDraft | undefined> | undefined,
+    guess: () => Origin | undefined,
+  ): Promise<OwnedDraft | undefined> {
+    await this.discard(await earlier);
+    const origin = guess();
+    if (!origin) return undefined;
+    const planned = await planOperation(this.#work, origin, randomUUID());
+    // A worktree is a change to the repository, which a call that never runs must not leave.
+    if (planned.plan.resolved.worktree || !this.#work.queue.hasFreeSlot || this.#work.isClosed) return undefined;
+    const draft = this.create(planned);
+    draft.owner.launch(draft.plan);
+    return draft;
+  }
+}

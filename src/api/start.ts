@@ -1,0 +1,104 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { digestOf } from "../base/digest.ts";
+import { Refusal } from "../base/refusal.ts";
+import { checkPins } from "../config/caller.ts";
+import type { Requested } from "../operation/events.ts";
+import { checkContinuable, withClaim } from "../owner/ended.ts";
+import { Journal } from "../store/journal.ts";
+import type { OperationFolder } from "../store/layout.ts";
+import type { Stored } from "../store/read.ts";
+import { followUpOf } from "../store/threads.ts";
+import type { OwnedDraft } from "./drafts.ts";
+import { type Origin, planOperation } from "./plan.ts";
+import type { Work } from "./work.ts";
+
+export interface Task {
+  /** Names the call in the record, and finds the worker that was launched ahead for it. */
+  readonly callId: string;
+  readonly task: string;
+  readonly name?: string;
+  readonly requirements?: readonly string[];
+}
+
+interface Prepared {
+  readonly draft: OwnedDraft;
+  readonly queued: boolean;
+}
+
+/** Starts a new thread. Gives its operation once the request is on disk. */
+export function start(work: Work, origin: Exclude<Origin, { previous: Stored }>, task: Task): Promise<OperationFolder> {
+  return withDraft(work, origin, task.callId, (prepared) =>
+    submit(work, prepared, task, prepared.draft.plan.requested.profile),
+  );
+}
+
+export type FollowUp = { readonly type: "started"; readonly folder: OperationFolder } | { readonly type: "overtaken" };
+
+/** Starts the next operation after an ended one. A thread has one follow-up at a time, so a rival may overtake this. */
+export function followUp(work: Work, previous: Stored, task: Task): Promise<FollowUp> {
+  return withDraft(work, { previous }, task.callId, (prepared) =>
+    withClaim(previous.folder, (): FollowUp => {
+      const journal = Journal.resume(previous.folder);
+      if (followUpOf(journal.stored)) return { type: "overtaken" };
+      checkContinuable(journal.stored);
+      journal.append({ type: "continued", operationId: prepared.draft.owner.folder.id });
+      return { type: "started", folder: submit(work, prepared, task, previous.operation.request.name) };
+    }),
+  );
+}
+
+/** Resolves once the starts that have begun, as those earlier in the same message have, are operations or have failed. */
+export async function startsSettled(work: Work): Promise<void> {
+  await Promise.all(work.starting);
+}
+
+/** Gives `use` a draft for the call, and discards it unless `use` has submitted it. */
+async function withDraft<Outcome>(
+  work: Work,
+  origin: Origin,
+  callId: string,
+  use: (prepared: Prepared) => Outcome | Promise<Outcome>,
+): Promise<Outcome> {
+  const { promise: settled, resolve: settle } = Promise.withResolvers<void>();
+  work.starting.add(settled);
+  let draft = await work.drafts.take(callId);
+  try {
+    let planned = await planOperation(work, origin, draft?.owner.folder.id ?? randomUUID());
+    if (draft && (draft.owner.isSpent || !isDeepStrictEqual(draft.plan, planned.plan))) {
+      await work.drafts.discard(draft);
+      draft = undefined;
+      planned = await planOperation(work, origin, randomUUID());
+    }
+    if (draft) checkPins(planned.caller, planned.plan.resolved);
+    if (work.isClosed) throw new Refusal("unavailable", "This Pi session is closing. Ask again in the next one.");
+    const queued = !draft && !work.queue.hasFreeSlot;
+    draft ??= work.drafts.create(planned);
+    return await use({ draft, queued });
+  } finally {
+    if (!draft?.owner.snapshot) await work.drafts.discard(draft);
+    work.starting.delete(settled);
+    settle();
+  }
+}
+
+function submit(work: Work, { draft, queued }: Prepared, task: Task, defaultName: string | undefined): OperationFolder {
+  const { owner, plan } = draft;
+  const bytes = Buffer.from(task.task);
+  const request: Requested = {
+    type: "requested",
+    ...plan,
+    id: owner.folder.id,
+    name: task.name ?? defaultName,
+    caller: { ...plan.caller, toolCallId: task.callId },
+    task: digestOf(bytes),
+    requirements: [...new Set(task.requirements?.filter((requirement) => requirement.trim()))],
+    queued,
+  };
+  owner.submit(request, bytes);
+  work.tracker.track(owner.folder);
+  work.queue.admit();
+  // A later call of this message may hold the slot, and may not run until this one has returned.
+  if (queued) void work.drafts.abandonAll();
+  return owner.folder;
+}

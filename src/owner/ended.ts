@@ -1,0 +1,57 @@
+import { existsSync } from "node:fs";
+import { Refusal } from "../base/refusal.ts";
+import { hostOf } from "../hosts/hosts.ts";
+import type { Workspace } from "../operation/events.ts";
+import { ownIdentity, probe, signal } from "../process/identity.ts";
+import { until, untilGone } from "../process/stop.ts";
+import { type Claim, releaseClaim, takeClaim } from "../store/claims.ts";
+import { readPlacement } from "../store/launch-files.ts";
+import type { OperationFolder } from "../store/layout.ts";
+import { listIds, type Stored } from "../store/read.ts";
+import { listFolders } from "../store/summaries.ts";
+
+const CLAIM_WAIT_MS = 15_000;
+const CLOSE_WAIT_MS = 5000;
+
+/** Runs `use` as the brief owner of an ended operation, once its last owner has cleaned up. */
+export async function withClaim<T>(folder: OperationFolder, use: () => T | Promise<T>): Promise<T> {
+  let claim: Claim | undefined;
+  await until(() => {
+    claim = takeClaim(folder, ownIdentity());
+    return claim !== undefined;
+  }, CLAIM_WAIT_MS);
+  if (!claim)
+    throw new Refusal("unavailable", `Another process is holding operation ${folder.id}. Run \`pions doctor\`.`);
+  try {
+    return await use();
+  } finally {
+    if (existsSync(folder.path)) releaseClaim(folder, claim);
+  }
+}
+
+/** Refuses unless a new worker may continue this ended operation's Pi session. */
+export function checkContinuable({ folder, operation }: Stored): void {
+  const refuse = (why: string): Refusal =>
+    new Refusal("forbidden", `Operation ${folder.id} takes no follow-up: ${why}`);
+  if (operation.closed) throw refuse("its thread is closed. Delegate a new task.");
+  if (operation.request.resolved.session === "ephemeral")
+    throw refuse("its worker kept no session. Delegate a new task.");
+  const worker = (operation.worker?.placement ?? readPlacement(folder))?.worker;
+  if (worker && probe(worker) !== "gone")
+    throw refuse(`its worker, process ${worker.pid}, may still be alive. Stop it first.`);
+  // The links between a thread's operations have a gap once one of them is removed.
+  const others = listFolders(listIds(folder.store.unfinished).map((id) => folder.store.folder(id))).summaries;
+  const rival = others.find(({ thread, endedAt }) => thread === operation.request.thread && endedAt === undefined);
+  if (rival) throw refuse(`operation ${rival.operationId} of its thread is unfinished. Send the message there.`);
+  if (operation.started && !existsSync(folder.store.session(operation.request.thread))) {
+    throw new Refusal("unavailable", `The session file of operation ${folder.id} is missing. Delegate a new task.`);
+  }
+}
+
+/** The launcher closes its own pane, so no other can be hit (invariant 13). */
+export async function closeWorkspace({ folder, operation }: Stored): Promise<Workspace> {
+  const placement = operation.worker?.placement ?? readPlacement(folder);
+  if (!placement || !hostOf(placement).hasWorkspaces) return "none";
+  signal(placement.launcher, "SIGTERM");
+  return (await untilGone([placement.launcher], CLOSE_WAIT_MS)) ? "closed" : "open";
+}

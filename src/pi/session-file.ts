@@ -1,0 +1,38 @@
+import { randomBytes } from "node:crypto";
+import { dirname } from "node:path";
+import * as v from "valibot";
+import { shellWord } from "../base/figures.ts";
+import { makeFolder, readIfPresent, writePrivate } from "../base/files.ts";
+import { parseAs } from "../base/json.ts";
+
+const Entry = v.object({ type: v.string(), id: v.string(), name: v.optional(v.string()) });
+
+/** Pi would create the file with the default mode. */
+export function ensureSessionFile(path: string): void {
+  makeFolder(dirname(path));
+  writePrivate(path, "", "a");
+}
+
+/** Appends the entry that Pi's `/name` would. docs/adr/0007-shortcuts.md says why this does not go through Pi. */
+export function markSessionName(path: string, mark: string): void {
+  const text = readIfPresent(path)?.toString() ?? "";
+  const lines = text.trimEnd().split("\n");
+  const lastLine = lines.findLast((line) => parseAs(Entry, line));
+  const nameLine = lines.findLast((line) => line.startsWith('{"type":"session_info"'));
+  const last = parseAs(Entry, lastLine);
+  const name = parseAs(Entry, nameLine)?.name ?? "";
+  if (!last || name.endsWith(mark)) return;
+  const entry = {
+    type: "session_info",
+    id: randomBytes(4).toString("hex"),
+    parentId: last.type === "session" ? null : last.id,
+    timestamp: new Date().toISOString(),
+    name: `${name} ${mark}`.trimStart(),
+  };
+  writePrivate(path, `${text.endsWith("\n") ? "" : "\n"}${JSON.stringify(entry)}\n`, "a");
+}
+
+/** The command with which a person opens a session file. */
+export function reopenCommandFor(path: string): string {
+  return `pi --session ${shellWord(path)}`;
+}
