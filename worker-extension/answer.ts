@@ -23,6 +23,14 @@ export class Answer {
   /** The answer that the worker had when it was sent back to its requirements, and what it has done about it since. */
   #earlier: { text: string; since: "nothing" | "work" | "replacement" } | undefined;
 
+  /** Whether the last message is one that could be the result. */
+  get isWhole(): boolean {
+    return (
+      this.#last?.stopReason === "stop" &&
+      this.#last.content.some((part) => part.type === "text" && /\S/.test(part.text))
+    );
+  }
+
   take(message: AssistantMessage): void {
     const text = textOf(message);
     const tools = message.content.flatMap((part) => (part.type === "toolCall" ? part.name : []));

@@ -1,58 +1,51 @@
 import { EventEmitter } from "node:events";
-import { firstBytes } from "../src/base/plain.ts";
 import { type Mask, maskOf } from "../src/base/secrets.ts";
 import type { ResolvedConfig } from "../src/operation/configuration.ts";
-import type { Block, Cause, DialogAnswer, Message, Report } from "../src/operation/events.ts";
+import type { Block, Cause, DialogAnswer } from "../src/operation/events.ts";
 import type { Verdict } from "../src/operation/evidence.ts";
-import { MAX_MESSAGE_BYTES } from "../src/operation/limits.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
-import type { Hello, Start, ToWorker } from "../src/protocol/messages.ts";
+import type { Hello, ToWorker } from "../src/protocol/messages.ts";
 import type { OperationFolder } from "../src/store/layout.ts";
-import { Answer, type Outcome } from "./answer.ts";
+import { Answer } from "./answer.ts";
+import { decide } from "./core/decide.ts";
+import { type Effect, type Input, NEW_WORKER, type NewReport, type WorkerState } from "./core/state.ts";
 import { EvidenceCollector } from "./evidence.ts";
 import { Link } from "./link.ts";
 import { trackOffspring } from "./offspring.ts";
 
 const PROGRESS_DELAY_MS = 25;
 
-type Unnumbered<Kind> = Kind extends unknown ? Omit<Kind, "report"> : never;
+/** The running Pi session, which a `/reload` replaces. */
+export interface Session {
+  isIdle(): boolean;
+  willRunAgain(): boolean;
+  /** Gets every effect that is not the owner's business. */
+  perform(effect: Effect): void;
+}
 
-/** A worker's operation, as far as the worker knows it. It touches no Pi object, so it outlives a `/reload`. */
+/** Feeds the worker's core, and carries out what it decides. It touches no Pi object, so it outlives a `/reload`. */
 export class Assignment {
   readonly folder: OperationFolder;
   readonly config: ResolvedConfig;
-  /** Pi's side listens here while its session is open. After `change`, it looks at what there is to do. */
-  readonly events = new EventEmitter<{ change: []; standby: []; block: [Block | undefined] }>();
+  /** `change` follows every decision. */
+  readonly events = new EventEmitter<{ change: []; standby: [] }>();
   readonly answer = new Answer();
-  mask: Mask = maskOf(knownSecrets());
-  readonly tally = new EvidenceCollector(
+  readonly collector = new EvidenceCollector(
     (text) => this.mask(text),
     () => this.#scheduleProgress(),
   );
-  /** Messages that the worker has taken, and so must put to the model before it may settle. */
-  inbox: Message[] = [];
-  /** What the owner asked for. The task itself goes to Pi at most once. */
-  start: Start | undefined;
-  phase: "waiting" | "beginning" | "working" | "settled" = "waiting";
-  begunAtMs: number | undefined;
-  dismissed = false;
-  hasFailed = false;
-  verdicts: Verdict[] = [];
-  reminders = 0;
-  /** Why the worker is to stop short of an answer. */
-  halt: Cause | undefined;
-  /** Set while it wraps up after reaching a limit. */
-  overLimit: { cause: Cause; limit: string; toldAtTurn?: number } | undefined;
+  /** The requirements' verdicts so far, and how often the worker was sent back to them. */
+  readonly claims: { verdicts: Verdict[]; reminders: number } = { verdicts: [], reminders: 0 };
 
   readonly #link: Link;
-  readonly #taken = new Set<string>();
   readonly #noteServices: () => void;
-  /** Oldest first, each with what takes an answer to it from the caller's Pi. */
-  readonly #blocks = new Map<Block, ((answer: DialogAnswer) => void) | undefined>();
-  #reportedBlock: Block | undefined;
-  #reportedBlockNumber = 0;
-  #reports = 0;
-  #connected = false;
+  readonly #answerTakers = new Map<number, (answer: string | DialogAnswer) => void>();
+  #state = NEW_WORKER;
+  #session: Session | undefined;
+  #mask = maskOf(knownSecrets());
+  #waits = 0;
+  #isConnected = false;
+  #hasFailed = false;
   #progressTimer: NodeJS.Timeout | undefined;
 
   constructor(folder: OperationFolder, config: ResolvedConfig) {
@@ -62,109 +55,117 @@ export class Assignment {
     this.#noteServices = trackOffspring(folder);
   }
 
-  get block(): Block | undefined {
-    return this.#reportedBlock;
+  get state(): WorkerState {
+    return this.#state;
+  }
+
+  get hasFailed(): boolean {
+    return this.#hasFailed;
+  }
+
+  readonly mask: Mask = (text) => this.#mask(text);
+
+  learnSecret(secret: string): void {
+    this.#mask = maskOf([...knownSecrets(), secret]);
   }
 
   connect(hello: () => Hello): void {
-    if (this.#connected) return;
-    this.#connected = true;
-    void this.#link.maintain(hello(), (message) => this.#receive(message)).then(() => this.#receive({ type: "exit" }));
+    if (this.#isConnected) return;
+    this.#isConnected = true;
+    void this.#link
+      .maintain(hello(), (message) => this.#receive(message))
+      .then(() => this.dispatch({ type: "dismiss" }));
   }
 
-  report(report: Unnumbered<Report>): void {
-    if (!this.start || this.phase === "settled") return;
-    this.#link.send({ type: "report", report: { ...report, report: ++this.#reports } });
+  openSession(session: Session): void {
+    this.#session = session;
+    this.dispatch({ type: "session_opened" });
   }
 
-  /** Takes these out of the inbox, for the model to get at once. */
-  deliver(messages: readonly Message[]): string[] {
-    this.inbox = this.inbox.filter((message) => !messages.includes(message));
-    for (const { id } of messages) if (this.#taken.has(id)) this.report({ type: "delivered", messageId: id });
-    return messages.map(({ text }) => text);
+  closeSession(): void {
+    this.#session = undefined;
+    this.dispatch({ type: "session_closed" });
   }
 
-  /** Pi has taken the task up. */
-  begin(): void {
-    if (this.phase !== "beginning") return;
-    this.phase = "working";
-    this.begunAtMs = performance.now();
-    this.report({ type: "started" });
+  /** Gives the effects, for a hook that must return one of them to Pi. */
+  dispatch(input: Input): readonly Effect[] {
+    const session = this.#session;
+    const facts = {
+      isIdle: session?.isIdle() ?? true,
+      willRunAgain: session?.willRunAgain() ?? false,
+      hasAnswer: this.answer.isWhole,
+      turns: this.collector.evidence.turns,
+    };
+    const { state, effects } = decide(this.#state, input, facts);
+    this.#state = state;
+    // Pi may call back into this while it performs an effect, so the reports of this decision leave before that.
+    for (const effect of effects) this.#tellOwner(effect);
+    for (const effect of effects) {
+      if (effect.type === "end_wait") this.#answerTakers.get(effect.id)?.(effect.answer);
+      else session?.perform(effect);
+    }
     this.events.emit("change");
+    return effects;
   }
 
-  /** Sets or, with no text, lifts one reason for being blocked. The newest reason is the one reported. */
-  setBlock(cause: Block["cause"], text?: string): void {
-    const existing = [...this.#blocks.keys()].find((block) => block.cause === cause);
-    if (text === undefined && existing) this.#blocks.delete(existing);
-    if (text !== undefined && !existing)
-      this.#blocks.set({ cause, text: firstBytes(this.mask(text), MAX_MESSAGE_BYTES) }, undefined);
-    this.#reportBlock();
+  note(report: NewReport): void {
+    this.dispatch({ type: "note", report });
   }
 
-  /** Gives the function to call when the dialog has closed. */
-  openDialog(block: Block, onAnswer: (answer: DialogAnswer) => void): () => void {
-    this.#blocks.set(block, onAnswer);
-    this.#reportBlock();
+  /** Blocks the operation on a question or a dialog. Gives the function to call when the wait is over. */
+  openWait(block: Block, takeAnswer: (answer: string | DialogAnswer) => void): () => void {
+    const id = ++this.#waits;
+    this.#answerTakers.set(id, takeAnswer);
+    this.dispatch({ type: "wait_opened", wait: { id, block } });
     return () => {
-      this.#blocks.delete(block);
-      this.#reportBlock();
+      this.#answerTakers.delete(id);
+      this.dispatch({ type: "wait_closed", id });
     };
   }
 
-  #reportBlock(): void {
-    const block = [...this.#blocks.keys()].at(-1);
-    if (!this.start || this.phase === "settled" || block === this.#reportedBlock) return;
-    this.#reportedBlock = block;
-    this.#sendProgress();
-    this.report(block ? { type: "blocked", ...block } : { type: "resumed" });
-    this.#reportedBlockNumber = this.#reports;
-    this.events.emit("block", block);
+  #tellOwner(effect: Effect): void {
+    if (effect.type === "settle") this.#settle(effect.cause, effect.keepsText);
+    if (effect.type !== "report") return;
+    if (effect.report.type === "blocked") this.#sendProgress();
+    this.#link.send(effect);
   }
 
-  settle({ text, failure }: Outcome): void {
-    if (this.phase === "settled" || this.dismissed) return;
-    this.phase = "settled";
+  #settle(cause: Cause | undefined, keepsText: boolean): void {
+    const { text, failure } = keepsText ? this.answer.outcome(cause) : { text: "", failure: cause };
+    this.#hasFailed = failure !== undefined;
     this.#noteServices();
-    this.hasFailed = failure !== undefined;
     clearTimeout(this.#progressTimer);
-    this.#link.send(
-      { type: "settled", failure, verdicts: this.verdicts, evidence: this.tally.evidence },
-      Buffer.from(text),
-    );
+    const { verdicts } = this.claims;
+    this.#link.send({ type: "settled", failure, verdicts, evidence: this.collector.evidence }, Buffer.from(text));
   }
 
   #receive(message: ToWorker): void {
-    if (message.type === "standby") return void this.events.emit("standby");
-    if (message.type === "answer" && this.#reportedBlock && message.block === this.#reportedBlockNumber) {
-      return this.#blocks.get(this.#reportedBlock)?.(message);
+    switch (message.type) {
+      case "welcome":
+        return;
+      case "standby":
+        this.events.emit("standby");
+        return;
+      case "start":
+        this.dispatch({ type: "start", start: message });
+        return;
+      case "exit":
+        if (this.#state.phase === "working") this.#sendProgress();
+        this.dispatch({ type: "dismiss" });
+        return;
+      default:
+        this.dispatch(message);
     }
-    if (message.type === "start") {
-      this.start ??= message;
-      this.#reportBlock();
-    }
-    if (message.type === "exit") {
-      if (this.dismissed) return;
-      this.dismissed = true;
-      if (this.phase === "working") this.#sendProgress();
-    }
-    // A worker that is about to stop leaves a message to become a follow-up.
-    const isEnding = this.phase === "settled" || this.halt !== undefined || this.overLimit !== undefined;
-    if (message.type === "message" && !isEnding && !this.#taken.has(message.message.id)) {
-      this.#taken.add(message.message.id);
-      this.inbox.push(message.message);
-      this.report({ type: "taken", messageId: message.message.id });
-    }
-    this.events.emit("change");
   }
 
   #scheduleProgress(): void {
-    if (this.phase === "working") this.#progressTimer ??= setTimeout(() => this.#sendProgress(), PROGRESS_DELAY_MS);
+    if (this.#state.phase === "working")
+      this.#progressTimer ??= setTimeout(() => this.#sendProgress(), PROGRESS_DELAY_MS);
   }
 
   #sendProgress(): void {
     clearTimeout(this.#progressTimer);
     this.#progressTimer = undefined;
-    this.#link.send({ type: "progress", progress: this.tally.progress });
+    this.#link.send({ type: "progress", progress: this.collector.progress });
   }
 }

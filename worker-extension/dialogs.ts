@@ -37,8 +37,8 @@ async function run<Result>(assignment: Assignment, prompt: Prompt<Result>): Prom
   const { signal, timeout = Number.POSITIVE_INFINITY } = prompt.options ?? {};
   const relayed = new AbortController();
   let answer: DialogAnswer | undefined;
-  const close = assignment.openDialog(block, (given) => {
-    answer ??= given;
+  const close = assignment.openWait(block, (given) => {
+    if (typeof given !== "string") answer ??= given;
     relayed.abort();
   });
   const openedAtMs = performance.now();
@@ -51,7 +51,7 @@ async function run<Result>(assignment: Assignment, prompt: Prompt<Result>): Prom
     const hasLapsed = signal?.aborted || performance.now() - openedAtMs >= timeout - TIMEOUT_SLACK_MS;
     const where = answer?.where ?? (hasLapsed ? "nobody" : "worker");
     const choice = where === "nobody" ? undefined : prompt.choiceOf(result);
-    assignment.report({ type: "answered", question: block.text, choice: choice && assignment.mask(choice), where });
+    assignment.note({ type: "answered", question: block.text, choice: choice && assignment.mask(choice), where });
     return result;
   } finally {
     close();

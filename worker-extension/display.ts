@@ -1,13 +1,16 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { oneLine, plain } from "../src/base/plain.ts";
+import type { WorkerStatus } from "../src/hosts/host.ts";
 import { workspaceLabel } from "../src/hosts/host.ts";
 import { hostOf } from "../src/hosts/hosts.ts";
-import type { Block } from "../src/operation/events.ts";
 import { readPlacement } from "../src/store/launch-files.ts";
 import type { Assignment } from "./assignment.ts";
+import type { WorkerState } from "./core/state.ts";
+import { blockOf } from "./core/state.ts";
 
-/** Herdr can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */
+/** A host can take 100 ms over a request, and a worker that is done sooner than this has nothing to show. */
 const FIRST_REPORT_DELAY_MS = 100;
+const MAX_WAITING_SHOWN = 3;
 const MAX_SHOWN_CHARS = 50_000;
 
 /** Pi prints a message's escape codes as they are, and laying out megabytes would hold the answer up for seconds. */
@@ -16,37 +19,70 @@ function showable(markdown: string): string {
   return plain(hidden > 0 ? `*The first ${hidden} characters are not shown.*\n\n${markdown.slice(hidden)}` : markdown);
 }
 
-/** Says which operation this is, in Pi's footer and on the Herdr pane. */
+/** What a person in the worker can do now. */
+function hintFor(state: WorkerState): string | undefined {
+  const cause = blockOf(state)?.cause;
+  if (cause === "paused") return "paused: type to go on, or /done to finish";
+  if (cause === "held") return "held: /done hands this answer back; after 2 idle minutes it finishes its task";
+  if (cause === "question") return "it has a question: type to answer";
+  return state.isConversing ? "talking with you: /done makes its next answer the result" : undefined;
+}
+
+function waitingLines({ inbox }: WorkerState): string[] {
+  const lines = inbox.slice(-MAX_WAITING_SHOWN).map(({ text }) => `Waiting, from the caller: ${oneLine(text, 200)}`);
+  return inbox.length > lines.length
+    ? [`${inbox.length - lines.length} earlier messages are waiting`, ...lines]
+    : lines;
+}
+
+/** Calls `show` only when the value differs from the one before. */
+function onChange<Value>(show: (value: Value) => void, initial?: Value): (value: Value) => void {
+  let shown = JSON.stringify(initial);
+  return (value) => {
+    const key = JSON.stringify(value);
+    if (key !== shown) show(value);
+    shown = key;
+  };
+}
+
+/** Says which operation this is and where it stands, in Pi's footer and in the host. */
 export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
   const label = workspaceLabel(assignment.folder.id);
   let timer: NodeJS.Timeout | undefined;
-
-  const showOnPane = (block: Block | undefined): void => {
-    const placement = readPlacement(assignment.folder);
-    if (!placement) return;
-    const message = block?.cause;
-    void hostOf(placement).showStatus(placement, {
-      title: assignment.start?.name ?? label,
-      state: block ? "blocked" : "working",
-      message,
-    });
-  };
 
   pi.registerMarkdownTransformer(showable, {
     messageTypes: ["user", "assistant", "assistant-thinking", "custom", "summary"],
   });
 
-  pi.on("session_start", (_event, ctx) => {
-    const introduce = (): void => {
-      if (!assignment.start || timer) return;
-      timer = setTimeout(() => {
-        ctx.ui.setStatus("pions-worker", oneLine(`${label} ${assignment.start?.name ?? ""}`, 100));
-        showOnPane(assignment.block);
-      }, FIRST_REPORT_DELAY_MS);
+  pi.on("session_start", (_event, { ui }) => {
+    let isIntroduced = false;
+    const showFooter = onChange((text: string) => ui.setStatus("pions-worker", text));
+    const showWaiting = onChange<string[]>(
+      (lines) => ui.setWidget("pions-inbox", lines.length > 0 ? lines : undefined),
+      [],
+    );
+    const showInHost = onChange((status: WorkerStatus) => {
+      const placement = readPlacement(assignment.folder);
+      if (placement) void hostOf(placement).showStatus(placement, status);
+    });
+
+    const update = (): void => {
+      const { state } = assignment;
+      const block = blockOf(state);
+      showWaiting(waitingLines(state));
+      if (state.start) timer ??= setTimeout(introduce, FIRST_REPORT_DELAY_MS);
+      if (!isIntroduced && !block) return;
+      const name = state.start?.name;
+      showFooter([hintFor(state), oneLine(`${label} ${name ?? ""}`, 60)].filter(Boolean).join(" · "));
+      showInHost({ title: name ?? label, state: block ? "blocked" : "working", message: block?.cause });
     };
-    ctx.ui.setStatus("pions-worker", label);
-    assignment.events.on("change", introduce).on("block", showOnPane);
-    introduce();
+    const introduce = (): void => {
+      isIntroduced = true;
+      update();
+    };
+    showFooter(label);
+    assignment.events.on("change", update);
+    update();
   });
   pi.on("session_shutdown", () => clearTimeout(timer));
 }

@@ -1,4 +1,5 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { orLog } from "../src/base/diagnostics.ts";
 import { guardsFrom } from "../src/config/guard-settings.ts";
 import { showFeedback } from "../src/guards/feedback.ts";
 import { installGuards } from "../src/guards/install.ts";
@@ -10,11 +11,12 @@ import { readLaunch } from "../src/store/launch-files.ts";
 import { OperationFolder } from "../src/store/layout.ts";
 import { installAsk } from "./ask.ts";
 import { Assignment } from "./assignment.ts";
+import { mayContinue } from "./core/state.ts";
 import { installDialogs } from "./dialogs.ts";
 import { installDisplay } from "./display.ts";
 import { Inheritance } from "./inheritance.ts";
 import { installLeaving } from "./leaving.ts";
-import { installLimits } from "./limits.ts";
+import { installTimeLimit } from "./limits.ts";
 import { installMasking } from "./masking.ts";
 import { installPeople } from "./people.ts";
 import { installRequirements } from "./requirements.ts";
@@ -53,47 +55,41 @@ export default function first(pi: ExtensionAPI): void {
 }
 
 async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Promise<void> {
-  const { config, folder, tally } = assignment;
+  const { config, folder, collector } = assignment;
   inheritance.installLast(pi);
   if (config.extensions.includes(MCP_EXTENSION)) await installMcp(pi, inheritance.pins, config.offeredTools);
   const nesting = mayDelegate(config)
     ? (await import("./nesting.ts")).installNesting(pi, assignment, inheritance.setup)
     : undefined;
   const hasOpenWork = (): boolean => nesting?.hasOpenWork() === true;
-  const mayContinue = (): boolean => !assignment.halt && !assignment.overLimit && !hasOpenWork();
+  const mayGuardsContinue = (): boolean => mayContinue(assignment.state) && !hasOpenWork();
   const settings = guardsFrom(config.guards);
 
   installMasking(pi, assignment);
-  tally.observe(pi);
+  collector.observe(pi);
   const guards = installGuards(pi, {
     settings,
-    mayContinue,
-    acted: (guard, action) => tally.guardActed(guard, action),
+    mayContinue: mayGuardsContinue,
+    acted: (guard, action) => collector.guardActed(guard, action),
     continuesAnswer: () => assignment.answer.continueLast(),
-    rested: () => advance(),
-    giveUp(cause) {
-      assignment.halt ??= cause;
-      advance();
-    },
+    rested: () => assignment.dispatch({ type: "look" }),
+    giveUp: (cause) => assignment.dispatch({ type: "halt", cause }),
   });
-  const advance = installRun(pi, assignment, {
-    onStart: ({ requirements }) =>
-      installRequirements(pi, assignment, requirements, settings.requirements, mayContinue),
-    isCompacting: guards.isBusy,
-    hasOpenWork,
+  // What the worker says to a person is no answer to hold against its requirements.
+  const mayRemind = (): boolean => mayGuardsContinue() && !assignment.state.isConversing;
+  installRun(pi, assignment, {
+    prepare: ({ requirements }) => installRequirements(pi, assignment, requirements, settings.requirements, mayRemind),
+    willRunAgain: () => guards.isBusy() || hasOpenWork(),
   });
   if (config.diligence) showFeedback(pi, folder.store, settings.feedback);
-  installLimits(pi, assignment, hasOpenWork);
+  installTimeLimit(pi, assignment);
   installAsk(pi, assignment);
   installPeople(pi, assignment);
   installDisplay(pi, assignment);
-  // A failed warm-up costs only the time that it would have saved.
-  pi.on(
-    "session_start",
-    (_event, { model }) =>
-      void assignment.events.once("standby", () =>
-        Promise.allSettled([import("./warm-up.ts").then(({ warmUp }) => warmUp(model))]),
-      ),
-  );
+  pi.on("session_start", (_event, { model }) => {
+    assignment.events.once("standby", async () =>
+      orLog("warm a worker up", (await import("./warm-up.ts")).warmUp(model)),
+    );
+  });
   installLeaving(pi, assignment);
 }

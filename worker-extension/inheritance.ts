@@ -59,7 +59,7 @@ export class Inheritance {
   /** Pi goes through the extensions in order at each of these steps, so the last note names the one that it is in. */
   #noteEachStep(pi: ExtensionAPI, path: string): void {
     const note = (): undefined => {
-      const noted = this.#assignment.phase === "working" ? "" : path;
+      const noted = this.#assignment.state.phase === "working" ? "" : path;
       if (noted !== this.#noted) unlessMissing(() => noteStartingExtension(this.#assignment.folder, noted));
       this.#noted = noted;
     };
@@ -80,8 +80,8 @@ export class Inheritance {
 
   /** An exit action, such as a commit, is meant for the end of a person's session. */
   #dropExitActions(): void {
-    const { config, start } = this.#assignment;
-    const keeping = start ? (config.namedExtensions ?? []) : [];
+    const { config, state } = this.#assignment;
+    const keeping = state.start ? (config.namedExtensions ?? []) : [];
     for (const { resolvedPath, handlers } of this.#inherited) {
       if (!keeping.includes(resolvedPath)) handlers.delete("session_shutdown");
     }

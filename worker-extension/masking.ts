@@ -1,6 +1,4 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { maskOf } from "../src/base/secrets.ts";
-import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** Takes keys out of a provider's error before the session, the screen or the record has it. Install it early. */
@@ -8,8 +6,7 @@ export function installMasking(pi: ExtensionAPI, assignment: Assignment): void {
   pi.on("message_end", async ({ message }, { modelRegistry }) => {
     if (message.role !== "assistant" || message.stopReason !== "error" || !message.errorMessage) return undefined;
     // The key may have come from a command or from a refresh of a login, and then no file had it at the start.
-    const key = await modelRegistry.getApiKeyForProvider(message.provider);
-    assignment.mask = maskOf([...knownSecrets(), key ?? ""]);
+    assignment.learnSecret((await modelRegistry.getApiKeyForProvider(message.provider)) ?? "");
     const errorMessage = assignment.mask(message.errorMessage);
     return errorMessage === message.errorMessage ? undefined : { message: { ...message, errorMessage } };
   });

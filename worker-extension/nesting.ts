@@ -11,25 +11,20 @@ export function installNesting(pi: ExtensionAPI, assignment: Assignment, setup: 
   pi.on("session_start", () => {
     const session = current();
     if (!session) return;
-    session.events.on("spent", (usage) => assignment.tally.childSpent(usage));
-    session.events.on("change", () => setImmediate(() => assignment.events.emit("change")));
+    session.events.on("spent", (usage) => assignment.collector.childSpent(usage));
+    session.events.on("change", () => setImmediate(() => assignment.dispatch({ type: "look" })));
 
     // A notice must not start a run before the task, after the answer, or against a person's Escape.
-    let release: (() => void) | undefined;
-    const gate = (): void => {
-      if (assignment.phase !== "working" || assignment.block?.cause === "paused") release ??= session.notices.hold();
-      else {
-        release?.();
-        release = undefined;
-      }
-    };
-    assignment.events.on("change", gate).on("block", gate);
-    gate();
+    const mustWait = (): boolean => assignment.state.phase !== "working" || assignment.state.isPaused;
+    session.notices.holdWhile(mustWait);
+    assignment.events.on("change", () => {
+      if (!mustWait()) session.notices.deliverSoon();
+    });
   });
   pi.on("agent_end", ({ messages }) => {
     const last = messages.at(-1);
     if (last?.role === "assistant" && last.stopReason === "stop" && hasOpenWork())
-      assignment.tally.setActivity("waiting for its children");
+      assignment.collector.setActivity("waiting for its children");
   });
 
   const hasOpenWork = (): boolean => {

@@ -1,29 +1,57 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { count } from "../src/base/figures.ts";
+import { getKeybindings, isKeyRelease } from "@earendil-works/pi-tui";
 import { modelLabel } from "../src/operation/configuration.ts";
 import type { Assignment } from "./assignment.ts";
 
+const PERSON_LEFT_MS = 120_000;
+/** A terminal reports these by itself: a change of focus, and the pointer. */
+const NOT_A_KEY = /^\x1b\[(?:[IO]$|<\d)/;
+
 /** Lets a person step into the worker's TUI, and puts on record that they did. What they type stays in the session. */
 export function installPeople(pi: ExtensionAPI, assignment: Assignment): void {
+  let absence: NodeJS.Timeout | undefined;
+  const expectAbsence = (): void => {
+    clearTimeout(absence);
+    absence = setTimeout(() => assignment.dispatch({ type: "person_left" }), PERSON_LEFT_MS);
+  };
+
+  pi.on("session_start", ({ reason }, ctx) => {
+    if (reason === "reload") expectAbsence();
+    ctx.ui.onTerminalInput((data) => {
+      if (NOT_A_KEY.test(data) || isKeyRelease(data)) return undefined;
+      expectAbsence();
+      // In an idle Pi with text in its editor, Escape closes a menu or leaves a mode.
+      const isEscape = getKeybindings().matches(data, "app.interrupt") && !(ctx.isIdle() && ctx.ui.getEditorText());
+      assignment.dispatch({ type: isEscape ? "escape" : "key" });
+      return undefined;
+    });
+  });
+  pi.on("session_shutdown", () => clearTimeout(absence));
+
   pi.on("input", ({ source, text }, ctx) => {
     if (source === "extension") return undefined;
-    if (assignment.phase !== "working") {
+    if (assignment.state.phase !== "working") {
       ctx.ui.notify("This worker has no task under way, so it takes no input.", "warning");
       return { action: "handled" };
     }
-    assignment.report({ type: "intervened", action: "typed", detail: count(text.length, "character") });
-    if (assignment.block?.cause !== "question") return undefined;
-    assignment.inbox.push({ id: "", text, by: "a person", answersQuestion: true });
-    assignment.events.emit("change");
-    return { action: "handled" };
+    const isAnswer = assignment.dispatch({ type: "typed", text }).some(({ type }) => type === "end_wait");
+    return isAnswer ? { action: "handled" } : undefined;
   });
-  pi.on("user_bash", () => assignment.report({ type: "intervened", action: "shell", detail: "" }));
-  pi.on("model_select", ({ model }) =>
-    assignment.report({ type: "intervened", action: "model", detail: modelLabel(model) }),
-  );
-  pi.on("thinking_level_select", ({ level }) =>
-    assignment.report({ type: "intervened", action: "thinking", detail: level }),
-  );
+
+  pi.registerCommand("done", {
+    description: "Hand this worker's last answer back to its caller",
+    async handler(_args, ctx) {
+      const wasIdle = ctx.isIdle();
+      assignment.dispatch({ type: "done" });
+      if (!wasIdle) ctx.ui.notify("The worker is still busy. Its next answer goes back to its caller.");
+    },
+  });
+
+  const note = (action: "shell" | "model" | "thinking", detail: string): void =>
+    assignment.note({ type: "intervened", action, detail });
+  pi.on("user_bash", () => note("shell", ""));
+  pi.on("model_select", ({ model }) => note("model", modelLabel(model)));
+  pi.on("thinking_level_select", ({ level }) => note("thinking", level));
 
   const refuse = (_event: unknown, ctx: ExtensionContext): { cancel: true } => {
     ctx.ui.notify("This session belongs to a Pions operation, so it cannot be switched.", "warning");

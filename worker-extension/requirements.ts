@@ -19,10 +19,11 @@ export function installRequirements(
   mayContinue: () => boolean,
 ): void {
   if (requirements.length === 0) return;
-  if (assignment.verdicts.length === 0) {
-    assignment.verdicts = requirements.map((requirement) => ({ requirement, status: "unmarked", evidence: "" }));
+  const { claims, answer, collector } = assignment;
+  if (claims.verdicts.length === 0) {
+    claims.verdicts = requirements.map((requirement) => ({ requirement, status: "unmarked", evidence: "" }));
   }
-  const { verdicts, answer } = assignment;
+  const { verdicts } = claims;
 
   // The system prompt, unlike a message, survives compaction.
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
@@ -62,13 +63,10 @@ export function installRequirements(
       text: requirement,
       status,
     }));
-    const reminder = finalCheck(items, maxReminders - assignment.reminders, HOW_TO_REPORT);
+    const reminder = finalCheck(items, maxReminders - claims.reminders, HOW_TO_REPORT);
     if (!reminder) return undefined;
-    assignment.reminders++;
-    assignment.tally.guardActed(
-      "requirements",
-      `sent back to its requirements (${assignment.reminders} of ${maxReminders})`,
-    );
+    claims.reminders++;
+    collector.guardActed("requirements", `sent back to its requirements (${claims.reminders} of ${maxReminders})`);
     answer.setAside();
     return withMessage(event, reminder);
   });

@@ -6,6 +6,7 @@ import { observe, snapshotOf, untilEnded } from "../client/observe.ts";
 import { requestOfOwner } from "../client/requests.ts";
 import { extensionsFor, givableTools } from "../config/caller.ts";
 import { hasLimitsWithin } from "../config/narrow.ts";
+import type { Outgoing } from "../operation/events.ts";
 import { MAX_TASK_BYTES } from "../operation/limits.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
@@ -22,11 +23,16 @@ export interface NewMessage {
   readonly by: string;
   readonly callId: string;
   readonly isFromPerson?: boolean;
+  readonly interrupts?: boolean;
+  /** Whether the sender had seen the question that this report of an operation asked. */
+  hasSeen(operationId: string, report: number): boolean;
 }
 
 export interface Sent {
   readonly folder: OperationFolder;
   readonly as: "taken" | "waiting" | "follow_up";
+  /** The worker is asking a question that the sender had not seen, so the message did not answer it. */
+  readonly missedQuestion?: boolean;
 }
 
 /** Gets a message to a thread: to the worker that it has now, or else to a new one as a follow-up. */
@@ -41,8 +47,15 @@ export async function send(work: Work, folder: OperationFolder, message: NewMess
       const outcome = await followUp(work, latest, { callId: message.callId, ...followUpTask(latest, message.text) });
       if (outcome.type === "started") return { folder: outcome.folder, as: "follow_up" };
     } else {
-      const outcome = await steer(latest.folder, message);
-      if (outcome !== "missed") return { folder: latest.folder, as: outcome };
+      const { block } = latest.operation;
+      const answers =
+        block?.cause === "question" && message.hasSeen(latest.folder.id, block.report) ? block.report : undefined;
+      const sending = { id: randomUUID(), text: message.text, by: message.by, answers, interrupts: message.interrupts };
+      const outcome = await steer(latest.folder, sending);
+      const { operation } = snapshotOf(latest.folder);
+      const wasAnswer = operation.messages.some(({ id, answersQuestion }) => id === sending.id && answersQuestion);
+      const missedQuestion = operation.block?.cause === "question" && !wasAnswer;
+      if (outcome !== "missed") return { folder: latest.folder, as: outcome, missedQuestion };
     }
   }
 }
@@ -88,12 +101,12 @@ function followUpTask(
 }
 
 /** "missed" means that the operation ended without its worker having the message. */
-async function steer(folder: OperationFolder, { text, by }: NewMessage): Promise<"taken" | "waiting" | "missed"> {
-  const id = randomUUID();
+async function steer(folder: OperationFolder, sending: Outgoing): Promise<"taken" | "waiting" | "missed"> {
+  const { id } = sending;
   const stageIn = ({ operation }: Stored) => operation.messages.find((message) => message.id === id)?.stage;
   const isTaken = (stored: Stored): boolean => (stageIn(stored) ?? "sent") !== "sent";
 
-  await requestOfOwner(folder, { type: "send", message: { id, text, by } });
+  await requestOfOwner(folder, { type: "send", message: sending });
   const before = snapshotOf(folder);
   const goesWithTask = stageIn(before) !== undefined && !before.operation.worker && !before.operation.toward;
   if (goesWithTask) return "waiting";

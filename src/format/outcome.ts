@@ -3,6 +3,7 @@ import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine, quote } from "../base/plain.ts";
 import type { Verdict } from "../operation/evidence.ts";
+import type { Operation } from "../operation/state.ts";
 import type { Stored } from "../store/read.ts";
 import { endHash } from "./record.ts";
 
@@ -22,6 +23,16 @@ export function verdictLine({ requirement, status, evidence }: Verdict, maxChars
   return `${status.replace("_", " ")}: ${oneLine(requirement, maxChars)}${evidence ? ` (${oneLine(evidence, maxChars)})` : ""}`;
 }
 
+function personNote({ interventions }: Operation): string | undefined {
+  if (interventions.length === 0) return undefined;
+  const deeds = [
+    interventions.includes("typed") && "spoke to it",
+    interventions.includes("answered") && "answered its question",
+    interventions.includes("done") && "handed this answer back",
+  ].filter(Boolean);
+  return `A person stepped in${deeds.length > 0 ? `: they ${deeds.join(", and ")}` : ""}.`;
+}
+
 /** What an operation has come to, for its caller. Every word that is not Pions' own is quoted or on one line. */
 export function outcomeText(stored: Stored): string {
   const { request, state, end, block, acceptance, messages } = stored.operation;
@@ -31,6 +42,8 @@ export function outcomeText(stored: Stored): string {
     return `${subject} is blocked on a question. Answer it with pions_send.\n${quote(block.text)}`;
   if (block?.cause === "dialog")
     return `${subject} is blocked on a dialog that only a person can answer, in /pions or with \`pions attach ${shortId(request.id)}\`.\n${quote(block.text)}`;
+  if (block?.cause === "held")
+    return `${subject} is blocked: a person is talking to it. It goes on when they are done.`;
   if (block) return `${subject} is blocked: a person paused it. They or pions_send can continue it.`;
   if (!end) return `${subject} is ${state}.`;
 
@@ -69,14 +82,20 @@ export function outcomeText(stored: Stored): string {
   const { withheldTools } = request.resolved;
   if (withheldTools.length > 0)
     lines.push(`It was not given these tools, which its caller lacks: ${some(withheldTools)}.`);
+  const stepIn = personNote(stored.operation);
+  if (stepIn) lines.push(stepIn);
   const missed = messages.filter(({ stage }) => stage !== "delivered").length;
   if (missed > 0) lines.push(`It ended before it got ${count(missed, "message")}.`);
   lines.push(`Log head ${endHash(stored)}.`);
   return lines.join("\n");
 }
 
-export const SENT_NOTES: Record<Sent["as"], string> = {
+const SENT_NOTES: Record<Sent["as"], string> = {
   taken: "Its worker has the message.",
   waiting: "The message is on record, and its worker gets it as soon as it can.",
   follow_up: "It is a follow-up with an id of its own, in the same worker session.",
 };
+
+export function sentNote({ as, missedQuestion }: Sent): string {
+  return missedQuestion ? "Your message did not answer this question. The worker gets it afterwards." : SENT_NOTES[as];
+}

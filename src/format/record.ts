@@ -100,7 +100,7 @@ export function recordOf(snapshot: Snapshot) {
     worker: worker && { process: worker.placement.worker, sessionId: worker.session.id },
     start: { issued: worker !== undefined, received: started },
     messages: rest.messages.map(({ by, stage }) => ({ by, stage })),
-    interventions: rest.interventions,
+    interventions: rest.interventions.length,
     result: resultOf(snapshot),
     partial: acceptance?.partial !== undefined,
     claimedVerdicts: acceptance?.verdicts,

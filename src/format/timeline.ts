@@ -8,6 +8,8 @@ import type { LogRecord } from "../store/log-format.ts";
 
 const INTERVENTIONS = {
   typed: "a person typed",
+  answered: "a person answered its question with",
+  done: "a person handed its answer back",
   shell: "a person ran a shell command",
   model: "the model was changed to",
   thinking: "the thinking level was changed to",

@@ -87,7 +87,7 @@ export function decide(operation: Operation, input: Input): Decision {
       // A worker that reconnects offers its result again; the first acceptance, or an earlier cancel, stands.
       return isLive(operation) ? attempt(input.offer, ...STOP) : { record: [], effects: ["dismiss"] };
     case "send": {
-      const answersQuestion = operation.block?.cause === "question";
+      const answersQuestion = isAnswer(operation, input.message);
       const event = { type: "sent", ...input.message, answersQuestion } as const;
       return operation.worker ? attempt(event, "instruct") : attempt(event);
     }
@@ -123,6 +123,12 @@ function onHello(operation: Operation, worker: WorkerIntroduction): Decision {
   const message = findMismatch(operation.request.resolved, worker.observed);
   if (message) return decide(operation, { type: "fail", cause: causeOf("invalid_config", message) });
   return { record: [{ type: "identified", ...worker }], effects: ["instruct"] };
+}
+
+/** An answer belongs to the question that its sender saw, and a question takes one. Anything else is a steer. */
+function isAnswer({ block, messages }: Operation, { answers }: Outgoing): boolean {
+  const isAnswered = messages.some((earlier) => earlier.answersQuestion && earlier.answers === answers);
+  return block?.cause === "question" && block.report === answers && !isAnswered;
 }
 
 function onAnswer(operation: Operation, { block: number, where }: DialogAnswer): Decision {

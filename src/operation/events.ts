@@ -74,7 +74,7 @@ export const DialogAnswer = v.object({
 export type DialogAnswer = v.InferOutput<typeof DialogAnswer>;
 
 export const Block = v.object({
-  cause: v.picklist(["question", "dialog", "paused"]),
+  cause: v.picklist(["question", "dialog", "paused", "held"]),
   text: v.string(),
   dialog: v.optional(Dialog),
 });
@@ -98,14 +98,22 @@ export const Report = v.variant("type", [
   event("delivered", { ...numbered, messageId: v.string() }),
   event("intervened", {
     ...numbered,
-    action: v.picklist(["typed", "shell", "model", "thinking", "reload"]),
+    action: v.picklist(["typed", "answered", "done", "shell", "model", "thinking", "reload"]),
     detail: v.string(),
   }),
 ]);
 export type Report = v.InferOutput<typeof Report>;
 
 /** The sender draws `id`, so that a message sent again after a lost connection is recorded once. */
-export const Outgoing = v.object({ id: v.string(), text: v.string(), by: v.string() });
+export const Outgoing = v.object({
+  id: v.string(),
+  text: v.string(),
+  by: v.string(),
+  /** The number of the report that asked the question which the sender had seen. */
+  answers: v.optional(v.number()),
+  /** Whether it stops the tool that is running, as a person may ask for. */
+  interrupts: v.optional(v.boolean()),
+});
 export type Outgoing = v.InferOutput<typeof Outgoing>;
 
 export const Message = v.object({ ...Outgoing.entries, answersQuestion: v.boolean() });

@@ -5,6 +5,7 @@ import type {
   Ended,
   Message,
   OperationEvent,
+  Report,
   Requested,
   WorkerIntroduction,
   Workspace,
@@ -25,7 +26,8 @@ export interface Operation {
   readonly block?: Block & { readonly report: number };
   readonly lastReport: number;
   readonly messages: readonly (Message & { readonly stage: "sent" | "taken" | "delivered" })[];
-  readonly interventions: number;
+  /** What people did in the worker, in order. */
+  readonly interventions: readonly Extract<Report, { type: "intervened" }>["action"][];
   readonly acceptance?: Accepted;
   /** The end that a stop under way leads to, once it is confirmed. */
   readonly toward?: { readonly state: "completed" | "failed" | "cancelled"; readonly cause?: Cause };
@@ -59,7 +61,7 @@ function begin(request: Requested): Operation {
     started: false,
     lastReport: 0,
     messages: [],
-    interventions: 0,
+    interventions: [],
     evidence: NO_EVIDENCE,
     closed: false,
   };
@@ -88,7 +90,7 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
     case "answered":
       return isIssued && {};
     case "intervened":
-      return live && { interventions: operation.interventions + 1 };
+      return live && { interventions: [...operation.interventions, event.action] };
     case "sent":
       return (
         live && !messages.some(({ id }) => id === event.id) && { messages: [...messages, { ...event, stage: "sent" }] }

@@ -18,6 +18,8 @@ export class Ledger {
   readonly replied = new Set<string>();
   readonly #sessions: ExtensionContext["sessionManager"];
   readonly #keys = new Set<string>();
+  /** The keys that have come since the model's last message. */
+  #unread = new Set<string>();
   #scanned = 0;
 
   constructor(sessions: ExtensionContext["sessionManager"]) {
@@ -27,9 +29,20 @@ export class Ledger {
   /** Every branch counts: moving in the tree does not make news of what was told. */
   read(): ReadonlySet<string> {
     const entries = this.#sessions.getEntries();
-    for (const entry of entries.slice(this.#scanned)) for (const key of keysIn(entry)) this.#keys.add(key);
+    for (const entry of entries.slice(this.#scanned)) {
+      if (entry.type === "message" && entry.message.role === "assistant") this.#unread = new Set();
+      for (const key of keysIn(entry)) {
+        if (!this.#keys.has(key)) this.#unread.add(key);
+        this.#keys.add(key);
+      }
+    }
     this.#scanned = entries.length;
     return this.#keys;
+  }
+
+  /** Whether the model knew this when it wrote its last message. */
+  hadRead(key: string): boolean {
+    return this.read().has(key) && !this.#unread.has(key);
   }
 }
 

@@ -15,6 +15,15 @@ const HEADER =
 
 export const endKey = (operationId: string): string => `end:${operationId}`;
 
+export const blockKey = (operationId: string, report: number): string => `block:${operationId}:${report}`;
+
+/** The ledger keys for a reply that shows these operations' questions, so that a message can then answer them. */
+export function questionKeys(shown: readonly Stored[]): string[] {
+  return shown.flatMap(({ folder, operation: { block } }) =>
+    block?.cause === "question" ? blockKey(folder.id, block.report) : [],
+  );
+}
+
 /** Unfinished operations, and ended ones that no reply or notice has told of. */
 export function openWork({ work, ledger }: CallerSession): Snapshot[] {
   const told = ledger.read();
@@ -26,7 +35,7 @@ export function openWork({ work, ledger }: CallerSession): Snapshot[] {
 export function standKey({ folder, operation: { end, block, state } }: Stored): string | undefined {
   if (end) return endKey(folder.id);
   if (state === "unknown") return `unknown:${folder.id}`;
-  return block && `block:${folder.id}:${block.report}`;
+  return block && blockKey(folder.id, block.report);
 }
 
 /** The same, where that is worth a notice. A dialog or a pause is a person's business. */

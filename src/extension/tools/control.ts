@@ -4,10 +4,10 @@ import { close } from "../../api/close.ts";
 import { checkNotAbove, find } from "../../api/find.ts";
 import { send } from "../../api/send.ts";
 import { recover, snapshotOf } from "../../client/observe.ts";
-import { SENT_NOTES } from "../../format/outcome.ts";
+import { sentNote } from "../../format/outcome.ts";
 import { statusAt } from "../../format/record.ts";
 import { latestInThread } from "../../store/threads.ts";
-import { endKey } from "../notices/news.ts";
+import { blockKey, endKey, questionKeys } from "../notices/news.ts";
 import type { Tool } from "./define.ts";
 import { backgroundNote } from "./delegate.ts";
 import { flag, instructions } from "./fields.ts";
@@ -52,10 +52,17 @@ export const sendTool: Tool<typeof SendInput> = {
       text: message,
       by: session.caller.signature,
       callId: toolCallId,
+      hasSeen(id, report) {
+        // A script reads each reply as it comes, while a model has written all of a message's calls beforehand.
+        const isFromScript = toolCallId.includes("/");
+        const key = blockKey(id, report);
+        return session.ledger.hadRead(key) || (isFromScript && session.ledger.replied.has(key));
+      },
     });
-    const notes = [SENT_NOTES[sent.as], ...(sent.as === "follow_up" ? [backgroundNote(call)] : [])];
-    const { blocks, details } = statusReply(snapshotOf(sent.folder), ...notes);
-    return { blocks, details: { ...details, sent: sent.as } };
+    const snapshot = snapshotOf(sent.folder);
+    const notes = [sentNote(sent), ...(sent.as === "follow_up" ? [backgroundNote(call)] : [])];
+    const { blocks, details } = statusReply(snapshot, ...notes);
+    return { blocks, details: { ...details, sent: sent.as, told: questionKeys([snapshot]) } };
   },
 };
 

@@ -6,6 +6,7 @@ import { asRefusal } from "../../base/refusal.ts";
 import { peek, recover, snapshotOf } from "../../client/observe.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { childrenNote, recordOf, statusAt } from "../../format/record.ts";
+import { questionKeys } from "../notices/news.ts";
 import type { CallerSession } from "../session.ts";
 import type { Tool } from "./define.ts";
 import { flag, text } from "./fields.ts";
@@ -53,7 +54,10 @@ function recordReply(snapshot: Snapshot): Reply {
   // The model has no use for these, and they would be most of the text.
   const resolved = { ...record.configuration.resolved, guards: undefined, systemPrompt: undefined };
   const brief = { ...record, configuration: { ...record.configuration, resolved } };
-  return { blocks: [plainJson(brief)], details: { ...statusReply(snapshot).details, record: brief } };
+  return {
+    blocks: [plainJson(brief)],
+    details: { ...statusReply(snapshot).details, record: brief, told: questionKeys([snapshot]) },
+  };
 }
 
 function listReply(session: CallerSession, all: boolean | undefined, cursor: string | undefined): Reply {
@@ -63,9 +67,11 @@ function listReply(session: CallerSession, all: boolean | undefined, cursor: str
     problem,
     { operationId, error: "corrupt" },
   ];
+  const shown: Snapshot[] = [];
   const rows = page.map(({ operationId }): [string, Details] => {
     try {
       const snapshot = session.work.snapshot(session.work.store.folder(operationId));
+      shown.push(snapshot);
       const { closed, request } = snapshot.operation;
       const [current, children] = [statusAt(snapshot), childrenNote(snapshot)];
       const notes = [closed && "closed", request.follows && `follows ${request.follows}`, children].filter(Boolean);
@@ -82,10 +88,14 @@ function listReply(session: CallerSession, all: boolean | undefined, cursor: str
   const lines =
     rows.length > 0
       ? rows.map(([line]) => line)
-      : [all ? "There are no operations." : "This session has no open threads."];
+      : [
+          all
+            ? "There are no operations."
+            : "This session has no open threads. With `all`, this lists the repository's.",
+        ];
   if (nextCursor) lines.push(`${leftOut} more. Continue with cursor "${nextCursor}".`);
   return {
     blocks: [lines.join("\n")],
-    details: { operations: rows.map(([, details]) => details), leftOut, nextCursor },
+    details: { operations: rows.map(([, details]) => details), leftOut, nextCursor, told: questionKeys(shown) },
   };
 }

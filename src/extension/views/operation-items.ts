@@ -7,7 +7,7 @@ import { oneLine, plain } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { listLine } from "../../format/list.ts";
-import { SENT_NOTES } from "../../format/outcome.ts";
+import { sentNote } from "../../format/outcome.ts";
 import { statusAt } from "../../format/record.ts";
 import { type Section, sectionLines, sectionsOf } from "../../format/show.ts";
 import { hostOf } from "../../hosts/hosts.ts";
@@ -70,7 +70,9 @@ function actionsOf(session: CallerSession, { operationId, state, endedAt, closed
     label: endedAt === undefined ? "steer" : "follow up",
     needs: "text",
     run: async (text) =>
-      SENT_NOTES[(await send(session.work, folder, { text, by, callId: "/pions", isFromPerson: true })).as],
+      sentNote(
+        await send(session.work, folder, { text, by, callId: "/pions", isFromPerson: true, hasSeen: () => true }),
+      ),
   };
   const stop: PanelAction = {
     key: "x",
