@@ -19,6 +19,8 @@ export interface Job {
   readonly budgetTokens: number;
   readonly summaryTokens: number;
   readonly sliceTokens: number;
+  /** What the model takes. Slices grow up to this when `maxSlices` of `sliceTokens` would not cover the history. */
+  readonly maxSliceTokens: number;
   readonly maxSlices: number;
   readonly mayDrop: boolean;
 }
@@ -46,6 +48,19 @@ function within(text: string, tokens: number): string {
   return firstBytes(text, Math.floor(tokens * BYTES_PER_TOKEN));
 }
 
+function textOf(pieces: readonly Piece[]): string {
+  return pieces.map((piece) => `${piece.text}\n`).join("");
+}
+
+/** A tail that has to go matters more than old history, so the slices that it cannot do without are set aside first. */
+function slicesForTail(job: Job, headTokens: number, tailTokens: number): number {
+  const evenTokens = Math.max(job.sliceTokens, (headTokens + tailTokens) / job.maxSlices);
+  const share = Math.ceil(tailTokens / evenTokens);
+  const leftByHead = job.maxSlices - Math.ceil(headTokens / job.maxSliceTokens);
+  const least = Math.ceil(tailTokens / job.maxSliceTokens);
+  return Math.min(job.maxSlices, Math.max(least, Math.min(share, leftByHead)));
+}
+
 /** A compaction that fits the budget, or undefined when only dropping history would fit and that is not allowed. */
 export async function planCompaction(job: Job, summarise: Summarise): Promise<Compacted | undefined> {
   const { pieces, tailStart, summaryTokens } = job;
@@ -59,12 +74,12 @@ export async function planCompaction(job: Job, summarise: Summarise): Promise<Co
   const leastCut = cutKeeping(job.budgetTokens - 2 * summaryTokens);
   const goal = Math.max(tailStart, leastCut);
 
-  // A tail that has to go matters more than old history, so its slices are set aside first.
-  const tailTokens = pieces.slice(tailStart, goal).reduce((sum, { text }) => sum + cautiousTokens(text), 0);
-  const tailSlices = Math.min(job.maxSlices, Math.ceil(tailTokens / job.sliceTokens));
+  const headPieces = pieces.slice(0, tailStart);
+  const tailPieces = pieces.slice(tailStart, goal);
+  const tailSlices = slicesForTail(job, cautiousTokens(textOf(headPieces)), cautiousTokens(textOf(tailPieces)));
   const folding = new Folding(job, summarise);
-  const head = await folding.cover(pieces.slice(0, tailStart), job.maxSlices - tailSlices);
-  const tail = await folding.cover(pieces.slice(tailStart, goal), job.maxSlices);
+  const head = await folding.cover(headPieces, job.maxSlices - tailSlices);
+  const tail = await folding.cover(tailPieces, job.maxSlices);
 
   const reached = head === tailStart ? head + tail : head;
   const covered = cuts.findLast((index) => index <= reached) ?? 0;
@@ -92,24 +107,29 @@ class Folding {
   readonly #summarise: Summarise;
   #slices = 0;
   #refusals = 0;
+  #ceilingTokens: number;
 
   constructor(job: Job, summarise: Summarise) {
     this.summary = within(job.previousSummary, job.summaryTokens);
     this.#job = job;
+    this.#ceilingTokens = job.maxSliceTokens;
     this.#summarise = summarise;
   }
 
   /** Gives how many of the pieces the summary now covers whole. */
   async cover(pieces: readonly Piece[], maxSlices: number): Promise<number> {
-    const text = pieces.map((piece) => `${piece.text}\n`).join("");
+    const { sliceTokens } = this.#job;
+    const text = textOf(pieces);
     let done = 0;
-    let sliceTokens = this.#job.sliceTokens;
+    // What the model refused may have been the earlier text, and not its size.
+    this.#ceilingTokens = Math.max(this.#ceilingTokens, sliceTokens);
     while (done < text.length && this.#slices < maxSlices && this.#refusals < MAX_REFUSALS) {
-      const slice = within(text.slice(done), sliceTokens);
+      const rest = text.slice(done);
+      const evenTokens = Math.ceil(cautiousTokens(rest) / (maxSlices - this.#slices));
+      const slice = within(rest, Math.min(this.#ceilingTokens, Math.max(sliceTokens, evenTokens)));
       const folded = await this.#summarise(this.summary, slice);
       if (folded === undefined) {
-        this.#refusals++;
-        sliceTokens = Math.ceil(cautiousTokens(slice) / 2) + 1;
+        this.#shrinkBelow(cautiousTokens(slice));
       } else {
         this.#slices++;
         this.summary = within(folded, this.#job.summaryTokens);
@@ -121,5 +141,17 @@ class Folding {
       end += piece.text.length + 1;
       return end <= done;
     }).length;
+  }
+
+  /** The refusal of a grown slice is not counted, so that growing never costs the tries at the usual size. */
+  #shrinkBelow(refusedTokens: number): void {
+    const { sliceTokens } = this.#job;
+    const halfTokens = Math.ceil(refusedTokens / 2) + 1;
+    if (refusedTokens > sliceTokens) {
+      this.#ceilingTokens = Math.max(sliceTokens, halfTokens);
+      return;
+    }
+    this.#ceilingTokens = halfTokens;
+    this.#refusals++;
   }
 }

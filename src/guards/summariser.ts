@@ -95,15 +95,14 @@ export async function summariseInSlices(
     return (reply.stopReason === "stop" && textOf(reply).trim()) || undefined;
   };
 
+  const maxSliceTokens = Math.max(128, writer.contextWindow - 2 * summaryTokens - MARGIN_TOKENS / 4);
   const job = {
     ...conversation,
     budgetTokens: conversation.isCutAlready ? 0 : budgetTokens,
     mayDrop: conversation.isCutAlready || settings.dropAsLastResort,
     summaryTokens,
-    sliceTokens: Math.max(
-      128,
-      Math.min(settings.sliceTokens, writer.contextWindow - 2 * summaryTokens - MARGIN_TOKENS / 4),
-    ),
+    sliceTokens: Math.min(settings.sliceTokens, maxSliceTokens),
+    maxSliceTokens,
     maxSlices: settings.maxSlices,
   };
   const planned = await planCompaction(job, summarise);

@@ -17,6 +17,7 @@ const JOB = {
   budgetTokens: 2000,
   summaryTokens: 200,
   sliceTokens: 300,
+  maxSliceTokens: 300,
   maxSlices: 6,
   mayDrop: true,
 };
@@ -57,6 +58,32 @@ test("a tail that is too large is summarised before old history is", async () =>
   });
 });
 
+const LONG_HISTORY = {
+  ...JOB,
+  pieces: pieces(200, 1000),
+  tailStart: 185,
+  budgetTokens: 100_000,
+  summaryTokens: 4096,
+  sliceTokens: 8192,
+  maxSliceTokens: 190_000,
+};
+
+test("slices grow to cover a history of 200,000 tokens, and no message is dropped", async () => {
+  const planned = await planCompaction(LONG_HISTORY, listing);
+  expect(planned).toMatchObject({ cut: 185, unsummarised: 0 });
+});
+
+test("grown slices cover both old history and a tail that is too large", async () => {
+  const planned = await planCompaction({ ...LONG_HISTORY, tailStart: 2, budgetTokens: 20_000 }, listing);
+  expect(planned).toMatchObject({ cut: 189, unsummarised: 0 });
+});
+
+test("a model that takes less than it declares gets smaller slices, and still no message is dropped", async () => {
+  const picky = async (summary, slice) => (cautiousTokens(slice) > 20_000 ? undefined : listing(summary, slice));
+  const planned = await planCompaction({ ...LONG_HISTORY, budgetTokens: 150_000 }, picky);
+  expect(planned.unsummarised).toBe(0);
+});
+
 test("with no summary to be had, the oldest half goes, the model is told, and the request is kept", async () => {
   const job = { ...JOB, pieces: pieces(20, 100), tailStart: 18 };
   const planned = await planCompaction(job, async () => undefined);
@@ -77,25 +104,30 @@ test("whatever the model does, the result fits, keeps calls with their results, 
     conversation,
     fc.nat(),
     fc.array(fc.constantFrom("ok", "refused", "endless"), { minLength: 1 }),
-    async (sizes, tail, moods) => {
+    fc.constantFrom(300, 2400),
+    async (sizes, tail, moods, maxSliceTokens) => {
       const all = sizes.map(([tokens, canLead], index) => piece(`<${index}>`, tokens, { canLead }));
       const tailStart = 1 + (tail % (all.length - 1));
       all[tailStart].canLead = true;
       let requests = 0;
       let read = "";
-      const planned = await planCompaction({ ...JOB, pieces: all, tailStart }, async (_summary, slice) => {
-        const mood = moods[requests++ % moods.length];
-        if (mood === "refused") return undefined;
-        read += slice;
-        return mood === "ok" ? "short" : "é".repeat(9000);
-      });
+      const planned = await planCompaction(
+        { ...JOB, pieces: all, tailStart, maxSliceTokens },
+        async (_summary, slice) => {
+          const mood = moods[requests++ % moods.length];
+          if (mood === "refused") return undefined;
+          read += slice;
+          return mood === "ok" ? "short" : "é".repeat(9000);
+        },
+      );
       const kept = all.slice(planned.cut).reduce((sum, { tokens }) => sum + tokens, 0);
       expect(kept + cautiousTokens(planned.summary)).toBeLessThanOrEqual(JOB.budgetTokens);
       expect(all[planned.cut]?.canLead ?? true).toBe(true);
       expect(planned.unsummarised).toBe(
         all.slice(0, planned.cut).filter(({ text }) => !read.includes(`${text}\n`)).length,
       );
-      expect(requests).toBeLessThanOrEqual(10);
+      const halvings = Math.log2(maxSliceTokens / JOB.sliceTokens);
+      expect(requests).toBeLessThanOrEqual(10 + 2 * halvings);
     },
   );
   await fc.assert(property, { seed: SEED, numRuns: RUNS });
