@@ -102,6 +102,26 @@ test("a tool that fails again and again is steered twice and then ends the worke
   ).toBe("Stopped.");
 });
 
+test("with the default settings, 200 quick reads of missing files end as looping", async () => {
+  const box = await sandbox();
+  const reads = Array.from({ length: 200 }, (_, number) => call("read", { path: `missing-${number}` }));
+  const [reply] = await delegateAll(box, { reads });
+  expect(reply.error).toBe("looping");
+  expect(requestsFor(box, "reads")).toHaveLength(60);
+});
+
+test("slow polls, commands that print the same line and searches that find nothing are left alone", async () => {
+  const box = await sandbox();
+  const job = (length, make) => [...Array.from({ length }, (_, number) => make(number)), "done"];
+  const replies = await delegateAll(box, {
+    polls: job(4, () => bash("sleep 2; echo in_progress")),
+    migration: job(26, (number) => bash(`touch step-${number}; echo migrated`)),
+    searches: job(14, (number) => bash(`grep -n 'name${number}' /dev/null`)),
+  });
+  expect(replies.map(({ text }) => text)).toEqual(["done", "done", "done"]);
+  expect(replies.flatMap(({ operationId }) => guardsOf(box, operationId))).toEqual([]);
+});
+
 const timeouts = ({ results }) => results.map((text) => /timed out after/.test(text)).join();
 const leftBy = (box, id) =>
   box

@@ -5,9 +5,8 @@ export interface Call {
   readonly tool: string;
   readonly call: string;
   readonly result: string;
-  readonly failed: boolean;
-  /** A command that prints nothing, such as `sed -i`, may well have changed a file. */
-  readonly isSilent: boolean;
+  /** A call that `waited` took seconds, so repeating it is polling. */
+  readonly outcome: "succeeded" | "waited" | "failed";
 }
 
 export interface Strike {
@@ -20,8 +19,8 @@ type Settings = GuardSettings["loops"];
 
 export const LAST_STRIKE = 3;
 const REMEMBERED_RESULTS = 1024;
-/** These tools have done something new when the call is new, whatever they answer. */
-const FILE_TOOLS = ["read", "write", "edit"];
+/** A fast loop would otherwise run hundreds of calls within the cooldown. */
+const COOLDOWN_CALLS = 24;
 
 const same = (a: Call | undefined, b: Call | undefined): boolean => a?.call === b?.call && a?.result === b?.result;
 
@@ -47,11 +46,13 @@ function findPattern(
       return `a cycle of ${length} calls ran twice with the same results`;
   }
   const ofTool = episode.filter(({ tool }) => tool === newest.tool).slice(-failures);
-  if (ofTool.length === failures && ofTool.every(({ failed }) => failed))
+  if (ofTool.length === failures && ofTool.every(({ outcome }) => outcome === "failed"))
     return `${newest.tool} failed ${failures} times running`;
   const recent = episode.slice(-stagnantCalls);
-  if (recent.length === stagnantCalls && new Set(recent.map(({ result }) => result)).size <= stagnantCalls / 2) {
-    return `${stagnantCalls} calls changed no file, and most of their results were repeats`;
+  // Different commands that succeed may all print the same line, as the steps of a migration do.
+  const distinct = new Set(recent.map(({ call, result, outcome }) => (outcome === "failed" ? result : call + result)));
+  if (recent.length === stagnantCalls && distinct.size <= stagnantCalls / 2) {
+    return `at least half of the last ${stagnantCalls} calls gave a result that had been seen already`;
   }
   return undefined;
 }
@@ -65,6 +66,7 @@ export class LoopDetector {
   #episodeCalls = 0;
   #strikes = 0;
   #quietUntilMs = 0;
+  #quietCalls = 0;
 
   constructor(settings: Settings) {
     this.#settings = settings;
@@ -77,16 +79,26 @@ export class LoopDetector {
   }
 
   observe(call: Call, nowMs: number): Strike | undefined {
-    if (this.#isNews(call)) this.#beginEpisode();
+    const isNews = call.outcome !== "failed" && !this.#seen.has(call.call + call.result);
+    if (call.outcome !== "failed") this.#remember(call.call + call.result);
+    if (call.outcome === "waited") {
+      this.reset();
+      return undefined;
+    }
+    if (isNews) this.#beginEpisode();
     this.#episodeCalls++;
     this.#window.push(call);
     if (this.#window.length > this.#settings.window) this.#window.shift();
-    const episode = this.#window.slice(-this.#episodeCalls);
-    const pattern = nowMs < this.#quietUntilMs ? undefined : findPattern(this.#window, episode, this.#settings);
+
+    this.#quietCalls++;
+    if (nowMs < this.#quietUntilMs && this.#quietCalls < COOLDOWN_CALLS) return undefined;
+    const pattern = findPattern(this.#window, this.#window.slice(-this.#episodeCalls), this.#settings);
     if (!pattern) return undefined;
     this.#window = [];
     this.#quietUntilMs = nowMs + this.#settings.cooldownSeconds * 1000;
-    return { pattern, number: ++this.#strikes };
+    this.#quietCalls = 0;
+    this.#strikes++;
+    return { pattern, number: this.#strikes };
   }
 
   #beginEpisode(): void {
@@ -95,13 +107,10 @@ export class LoopDetector {
     this.#quietUntilMs = 0;
   }
 
-  #isNews({ tool, call, result, failed, isSilent }: Call): boolean {
-    if (failed) return false;
-    const key = isSilent || FILE_TOOLS.includes(tool) ? call + result : result;
-    const isKnown = this.#seen.delete(key);
+  #remember(key: string): void {
+    this.#seen.delete(key);
     this.#seen.add(key);
     const [oldest] = this.#seen;
     if (oldest && this.#seen.size > REMEMBERED_RESULTS) this.#seen.delete(oldest);
-    return !isKnown;
   }
 }

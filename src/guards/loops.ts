@@ -1,12 +1,10 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { sha256 } from "../base/digest.ts";
 import type { Guarded } from "./install.ts";
+import { classifyCall, type FinishedCall } from "./loop-call.ts";
 import { LAST_STRIKE, LoopDetector } from "./loop-rule.ts";
 
 /** Calling these again and again is how one waits. */
 const WAITING_TOOLS = ["pions_wait", "ask_caller"];
-
-const NO_OUTPUT = "(no output)";
 
 const STEERS = [
   "Stop and think about why, then try something different.",
@@ -15,23 +13,26 @@ const STEERS = [
 
 export function installLoops(pi: ExtensionAPI, guarded: Guarded): void {
   const detector = new LoopDetector(guarded.settings.loops);
-  const calls = new Map<string, string>();
+  const running = new Map<string, { args: FinishedCall["args"]; startMs: number }>();
+  let dialogEndMs = 0;
 
+  // Pi's `durationMs` leaves out a gate's dialog, but not one that the tool itself opens.
+  pi.on("ui_prompt_end", () => {
+    dialogEndMs = performance.now();
+  });
   // Unlike `tool_result`, these two also report calls that were invalid or blocked.
   pi.on("tool_execution_start", ({ toolCallId, toolName, args, parentToolCallId }) => {
-    if (!parentToolCallId && !WAITING_TOOLS.includes(toolName))
-      calls.set(toolCallId, sha256(toolName + JSON.stringify(args)));
+    if (parentToolCallId || WAITING_TOOLS.includes(toolName)) return;
+    running.set(toolCallId, { args, startMs: performance.now() });
   });
-  pi.on("tool_execution_end", ({ toolCallId, toolName: tool, result, isError: failed }, ctx) => {
-    const call = calls.get(toolCallId);
-    calls.delete(toolCallId);
-    if (call === undefined || ctx.signal?.aborted) return;
-    const content: readonly { text?: string; data?: string }[] = result?.content ?? [];
-    const isSilent = tool === "bash" && content[0]?.text === NO_OUTPUT;
-    const strike = detector.observe(
-      { tool, call, result: content.map((part) => sha256(part.text ?? part.data ?? "")).join(), failed, isSilent },
-      Date.now(),
-    );
+  pi.on("tool_execution_end", ({ toolCallId, toolName: tool, result, isError, durationMs }, ctx) => {
+    const started = running.get(toolCallId);
+    running.delete(toolCallId);
+    if (!started || ctx.signal?.aborted) return;
+    const nowMs = performance.now();
+    const workedMs = Math.min(durationMs ?? nowMs - started.startMs, nowMs - dialogEndMs);
+    const call = classifyCall({ tool, args: started.args, content: result?.content ?? [], isError, workedMs });
+    const strike = detector.observe(call, nowMs);
     if (!strike || strike.number > LAST_STRIKE) return;
     const steer = STEERS[strike.number - 1];
     guarded.acted("loops", `${steer ? "steered" : "gave up"}: ${strike.pattern}`);

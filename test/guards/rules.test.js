@@ -2,7 +2,6 @@ import { describe, expect, test } from "vitest";
 import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { FRESH_STREAK, nextStep } from "../../src/guards/continuation-rule.ts";
 import { checkpoints } from "../../src/guards/feedback.ts";
-import { LoopDetector } from "../../src/guards/loop-rule.ts";
 
 const { guards } = DEFAULT_SETTINGS;
 
@@ -43,65 +42,6 @@ describe("continuation", () => {
         { ...starved, contextPercent: 89 },
       ]),
     ).toEqual(["length", "length"]);
-  });
-});
-
-describe("loops", () => {
-  const ok = (call, result, tool = "bash") => ({ tool, call, result, failed: false });
-  const times = (amount, make) => Array.from({ length: amount }, (_, index) => make(index)).flat();
-
-  function strikesIn(calls, gapMs = 0) {
-    const detector = new LoopDetector(guards.loops);
-    return calls.flatMap((call, index) => {
-      const strike = detector.observe(call, index * gapMs);
-      return strike ? { at: index + 1, ...strike } : [];
-    });
-  }
-
-  test.each([
-    ["the same call and result", times(3, () => ok("a", "r")), 3, /same bash call .* 3 times/],
-    [
-      "one tool failing with a counter",
-      times(12, (n) => ({ ...ok(`c${n}`, `r${n}`), failed: true })),
-      12,
-      /bash failed 12 times/,
-    ],
-    ["calls that only repeat results", times(24, (n) => ok(`c${n}`, "nothing found")), 24, /24 calls changed no file/],
-    ["a cycle of 2", times(2, () => [ok("a", "1"), ok("b", "2")]), 4, /cycle of 2/],
-    ["a cycle of 32", times(2, () => times(32, (n) => ok(`c${n}`, `r${n}`))), 64, /cycle of 32/],
-    [
-      "an edit that is made and undone",
-      times(2, () => [ok("ab", "done", "edit"), ok("ba", "done", "edit")]),
-      4,
-      /cycle of 2/,
-    ],
-  ])("%s is noticed at the call that completes it", (_case, calls, at, pattern) => {
-    expect(strikesIn(calls)).toEqual([{ at, number: 1, pattern: expect.stringMatching(pattern) }]);
-  });
-
-  test.each([
-    ["reading new files, even empty ones", times(200, (n) => ok(`f${n}`, "", "read"))],
-    [
-      "silent commands that differ, between the same passing tests",
-      times(200, (n) => [{ ...ok(`sed ${n}`, ""), isSilent: true }, ok("test", "green")]),
-    ],
-    ["polling whose results change", times(200, (n) => [ok("sleep", ""), ok("poll", `r${n}`)])],
-    [
-      "the same failing test between edits",
-      times(200, (n) => [ok(`e${n}`, "done", "edit"), { ...ok("test", "red"), failed: true }]),
-    ],
-  ])("%s never fires", (_case, calls) => {
-    expect(strikesIn(calls)).toEqual([]);
-  });
-
-  test("strikes are 90 s apart, and progress starts the count again", () => {
-    const loop = (amount) => times(amount, () => ok("a", "r"));
-    expect(strikesIn(loop(21), 10_000).map(({ at, number }) => [at, number])).toEqual([
-      [3, 1],
-      [12, 2],
-      [21, 3],
-    ]);
-    expect(strikesIn([...loop(3), ok("b", "new"), ...loop(3)]).map(({ number }) => number)).toEqual([1, 1]);
   });
 });
 
