@@ -1,4 +1,4 @@
-import { sha256 } from "../store/digest.ts";
+import { sha256 } from "../base/digest.ts";
 import type { Call } from "./loop-rule.ts";
 import { foundNothing, pausesOnPurpose, type ShellRun } from "./shell-outcome.ts";
 

@@ -12,6 +12,7 @@ export function markOwnProcesses(): void {
  * At a timeout Pi kills the command's process group, then waits for as long as anything writes to its pipes.
  * This kills what got away: orphans with this Pi's mark that began since the call and have not sent their output
  * elsewhere, with their children of that kind. The pipes of a server that an earlier call left running are its own.
+ * As in a stop, a daemon that others may be using is left alone, with everything under it.
  */
 export function killEscaped(sinceMs: number): number {
   const ours = descendantEntries(process.env[MARKER] ?? "", []);

@@ -1,5 +1,8 @@
 import type { NamedProcess, ProcessIdentity } from "../operation/evidence.ts";
+import { withOffspring } from "./family.ts";
 import { identityOfEntry } from "./identity.ts";
+import { limitFor } from "./limit-mark.ts";
+import { type Survey, setSharedApart } from "./shared-daemons.ts";
 import { type ProcessEntry, processTable } from "./table.ts";
 
 /** Inherited by everything that a worker starts, also by what leaves its process group and outlives its parent. */
@@ -7,29 +10,66 @@ export const MARKER = "PIONS_OPERATION";
 /** The marker of owners and launchers, which are nobody's descendants. */
 export const HELPER_MARK = "helper";
 
+type Side = "ours" | "foreign" | "unmarked";
+
+function isAmong(identities: readonly ProcessIdentity[]): (entry: ProcessEntry) => boolean {
+  const { bootId, pidNamespace } = processTable.scope();
+  const here = identities.filter((identity) => identity.bootId === bootId && identity.pidNamespace === pidNamespace);
+  const keys = new Set(here.map(({ pid, startTime }) => `${pid} ${startTime}`));
+  return ({ pid, startTime }) => keys.has(`${pid} ${startTime}`);
+}
+
+/** Those of `unmarked` that have the limit of `mark`, unless they have it from one of `foreign`. */
+function withLimit(mark: string, unmarked: ProcessEntry[], foreign: ProcessEntry[]): ProcessEntry[] {
+  const limit = limitFor(mark);
+  const hasLimit = ({ pid }: ProcessEntry): boolean => processTable.lockLimit(pid) === limit;
+  const limited = unmarked.filter(hasLimit);
+  if (limited.length === 0) return [];
+  const theirs = withOffspring(foreign.filter(hasLimit), limited);
+  return limited.filter((entry) => !theirs.has(entry));
+}
+
 /**
- * The live processes that carry `mark`, are among `known`, or descend from one of those.
- * A process with another mark belongs to another operation, and so does everything under it.
+ * The live processes that carry `mark` as their variable or their limit, are among `known`, or descend from one of those.
+ * A process whose variable has another mark belongs to another operation, and so does everything under it.
  * With no `mark`, only ancestry counts, and only Pions' own helpers are passed over.
  */
-export function descendantEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
+function markedEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
   const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
-  const markOf = processTable.variable(MARKER);
-  const marks = new Map(
-    entries.map(({ pid }) => [pid, mark === undefined && markOf(pid) !== HELPER_MARK ? undefined : markOf(pid)]),
-  );
-  const { bootId, pidNamespace } = processTable.scope();
-  const here = known.filter((identity) => identity.bootId === bootId && identity.pidNamespace === pidNamespace);
-  const knownKeys = new Set(here.map(({ pid, startTime }) => `${pid} ${startTime}`));
-  const isOurs = ({ pid, startTime }: ProcessEntry): boolean =>
-    marks.get(pid) ? marks.get(pid) === mark : knownKeys.has(`${pid} ${startTime}`);
-  const found = new Set(entries.filter(isOurs));
-  for (const parent of found) {
-    for (const entry of entries) if (entry.parentPid === parent.pid && !marks.get(entry.pid)) found.add(entry);
-  }
-  return [...found];
+  const variableOf = processTable.variable(MARKER);
+  const sideOf = ({ pid }: ProcessEntry): Side => {
+    const value = variableOf(pid);
+    if (!value) return "unmarked";
+    if (mark === undefined) return value === HELPER_MARK ? "foreign" : "unmarked";
+    return value === mark ? "ours" : "foreign";
+  };
+  const sides: Record<Side, ProcessEntry[]> = { ours: [], foreign: [], unmarked: [] };
+  for (const entry of entries) sides[sideOf(entry)].push(entry);
+  const { ours, foreign, unmarked } = sides;
+  const limited = mark === undefined ? [] : withLimit(mark, unmarked, foreign);
+  return [...withOffspring([...ours, ...unmarked.filter(isAmong(known)), ...limited], unmarked)];
+}
+
+function named(entry: ProcessEntry): NamedProcess {
+  return { ...identityOfEntry(entry), name: entry.name };
+}
+
+/** A worker's descendants, and the shared daemons among them. `settled` were found to be its own before, and stay so. */
+export function surveyDescendants(
+  mark: string | undefined,
+  known: readonly ProcessIdentity[],
+  settled: readonly ProcessIdentity[] = [],
+): Survey<NamedProcess> {
+  const marked = markedEntries(mark, [...known, ...settled]);
+  const { own, spared } = setSharedApart(marked, processTable, isAmong(settled));
+  return { own: own.map(named), spared: spared.map(named) };
+}
+
+/** A worker's descendants, without shared daemons and what runs under those. */
+export function descendantEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
+  return setSharedApart(markedEntries(mark, known), processTable).own;
 }
 
 export function findDescendants(mark: string | undefined, known: readonly ProcessIdentity[]): NamedProcess[] {
-  return descendantEntries(mark, known).map((entry) => ({ ...identityOfEntry(entry), name: entry.name }));
+  return descendantEntries(mark, known).map(named);
 }

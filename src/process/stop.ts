@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NamedProcess, ProcessIdentity, StopEvidence } from "../operation/evidence.ts";
-import { findDescendants } from "./descendants.ts";
-import { probe, signal } from "./identity.ts";
+import { surveyDescendants } from "./descendants.ts";
+import { isSameProcess, probe, signal } from "./identity.ts";
 import { processTable } from "./table.ts";
 
 const WORKER_GRACE_MS = 2000;
-const DESCENDANT_GRACE_MS = 500;
-const MAX_SWEEPS = 8;
+const DESCENDANT_GRACE_MS = 3000;
+const KILL_WAIT_MS = 500;
+const MAX_GENTLE_SWEEPS = 3;
+const MAX_SWEEPS = 10;
 
 /**
  * Polls, since nothing announces the exit of a process that is not our child.
@@ -49,21 +51,40 @@ export async function stopProcess(identity: ProcessIdentity, first: Rung): Promi
   return lastSignal;
 }
 
-/** Stops what `findDescendants` finds, and looks again, because a process may start others while it is stopped. */
+export interface DescendantsStop {
+  readonly stopped: number;
+  readonly stoppedProcesses?: NamedProcess[];
+  /** What should have stopped and has not. */
+  readonly survivors: NamedProcess[];
+  /** Daemons that others may be using. They were not signalled, and are no survivors. */
+  readonly spared?: NamedProcess[];
+}
+
+/**
+ * Stops what `findDescendants` finds, and looks again, because a process may start others while it is stopped.
+ * All of them together get `graceMs` between SIGTERM and SIGKILL.
+ */
 export async function stopDescendants(
   mark: string | undefined,
   known: readonly ProcessIdentity[],
-): Promise<{ stopped: number; survivors: NamedProcess[] }> {
-  const seen = new Set<number>();
-  let found = findDescendants(mark, known);
-  for (let sweep = 0; sweep < MAX_SWEEPS && found.length > 0; sweep++) {
-    for (const identity of found) {
-      seen.add(identity.pid);
-      signal(identity, sweep === 0 ? "SIGTERM" : "SIGKILL");
+  graceMs = DESCENDANT_GRACE_MS,
+): Promise<DescendantsStop> {
+  const signalled = new Map<string, NamedProcess>();
+  let survey = surveyDescendants(mark, known);
+  const graceEndMs = performance.now() + graceMs;
+  for (let sweep = 0; sweep < MAX_SWEEPS && survey.own.length > 0; sweep++) {
+    const graceLeftMs = graceEndMs - performance.now();
+    const isGentle = sweep < MAX_GENTLE_SWEEPS && graceLeftMs > 0;
+    for (const identity of survey.own) {
+      signalled.set(`${identity.pid} ${identity.startTime}`, identity);
+      signal(identity, isGentle ? "SIGTERM" : "SIGKILL");
       signal(identity, "SIGCONT");
     }
-    await untilGone(found, DESCENDANT_GRACE_MS);
-    found = findDescendants(mark, found);
+    await untilGone(survey.own, isGentle ? graceLeftMs : KILL_WAIT_MS);
+    // A process whose parent has just been stopped must not pass for a daemon that detached.
+    survey = surveyDescendants(mark, known, survey.own);
   }
-  return { stopped: seen.size - found.length, survivors: found };
+  const { own: survivors, spared } = survey;
+  const stoppedProcesses = [...signalled.values()].filter((one) => !survivors.some((left) => isSameProcess(one, left)));
+  return { stopped: stoppedProcesses.length, stoppedProcesses, survivors, spared };
 }

@@ -156,6 +156,6 @@ test("only the store's file functions sync, so the simulated disk sees every syn
   const source = join(import.meta.dirname, "../../src");
   const files = readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"));
   expect(files.filter((name) => /\bf(data)?sync/.test(readFileSync(join(source, name), "utf8")))).toEqual([
-    "store/files.ts",
+    "base/files.ts",
   ]);
 });
