@@ -58,6 +58,6 @@ function startedInSessions(servers: ProcessEntry[], entries: ProcessEntry[], tab
  */
 function proxiesOf(master: ProcessEntry, detached: ProcessEntry[], table: ProcessTable): ProcessEntry[] {
   const pipes = new Set([...table.openFiles(master.pid).values()].filter((file) => file.startsWith("pipe:")));
-  const older = detached.filter(({ startTime }) => Number(startTime) <= Number(master.startTime));
+  const older = detached.filter(({ startTime }) => Number(startTime) < Number(master.startTime));
   return older.filter(({ pid }) => pipes.has(table.openFiles(pid).get(0) ?? ""));
 }
