@@ -1,7 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../src/operation/decide.ts";
+import { decideDraft, isSpent, NEW_DRAFT } from "../../src/operation/draft.ts";
 import { apply } from "../../src/operation/state.ts";
+import { planStop } from "../../src/operation/stop-policy.ts";
 import { DEAD, goodLife, offerOf, RUNS, requestOf, SEED, stopped, WORKER } from "../support/operations.js";
 
 const [HELLO, STARTED, RESULT] = goodLife();
@@ -124,6 +126,10 @@ test("invariants 2 to 6 hold in any order of results, cancels, deaths and adopti
       if (before.acceptance && input.type === "result") expect(effects).toEqual(["dismiss"]);
       if (before.end) expect([after.end, after.state]).toEqual([before.end, before.state]);
       if (input.type === "stopped") expect(after.end).toBeDefined();
+      const plan = planStop(after, false);
+      if (plan.leavesWorkRunning) expect(after.acceptance).toMatchObject({ type: "accepted" });
+      if (plan.first === "SIGKILL") expect(after).toMatchObject({ started: false });
+      if (after.acceptance) expect(plan).toMatchObject({ first: "ask", needsLastOutput: false });
     }
 
     const { end, acceptance } = operation;
@@ -135,4 +141,29 @@ test("invariants 2 to 6 hold in any order of results, cancels, deaths and adopti
   });
   fc.assert(property, { seed: SEED, numRuns: RUNS });
   expect([...reached]).toEqual(expect.arrayContaining(["completed", "failed", "cancelled", "unknown"]));
+});
+
+test("a draft decides nothing for good: its operation ends up as if the inputs had come after the request", () => {
+  const property = fc.property(fc.array(anyInput, { maxLength: 10 }), (inputs) => {
+    const draft = inputs.reduce((earlier, input) => decideDraft(earlier, input).draft, NEW_DRAFT);
+    const request = requestOf();
+    expect(play(draft.inputs, request).operation).toEqual(play(inputs, request).operation);
+    if (!isSpent(draft)) expect(play(draft.inputs, request).operation.state).toBe("starting");
+  });
+  fc.assert(property, { seed: SEED, numRuns: RUNS });
+});
+
+test("a question takes one answer, and only from a sender who saw it", () => {
+  const asked = { type: "report", report: { type: "blocked", report: 2, cause: "question", text: "Which?" } };
+  const send = (id, answers) => ({ type: "send", message: { id, text: "t", by: "b", answers } });
+  const { messages } = play([
+    HELLO,
+    STARTED,
+    asked,
+    send("blind"),
+    send("stale", 1),
+    send("first", 2),
+    send("second", 2),
+  ]).operation;
+  expect(messages.filter(({ answersQuestion }) => answersQuestion).map(({ id }) => id)).toEqual(["first"]);
 });

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { writeExport } from "../../src/audit/export.ts";
-import { decide } from "../../src/operation/decide.ts";
+import { Owner } from "../../src/owner/owner.ts";
 import { takeClaim } from "../../src/store/claims.ts";
 import { createDraft, credentialsOf } from "../../src/store/drafts.ts";
 import { addFeedback, openFeedback } from "../../src/store/feedback.ts";
@@ -13,15 +13,38 @@ import { readResult } from "../../src/store/results.ts";
 import { ANSWER, DEAD, goodLife, requestOf, TASK } from "../support/operations.js";
 import { PowerCut, SIMULATED_ROOT, SimulatedDisk } from "../support/simulated-disk.js";
 
-const machine = vi.hoisted(() => ({ disk: undefined }));
+const machine = vi.hoisted(() => ({ disk: undefined, actOn: undefined }));
 vi.mock("node:fs", async (original) =>
   (await import("../support/simulated-disk.js")).withSimulatedPaths(await original(), () => machine.disk),
 );
 vi.mock("../../src/store/socket-path.ts", () => ({ socketPath: () => "/none" }));
 
+// The owner is the real one. Only what it acts on is replaced, by a note of the record that each act needs.
+vi.mock("../../src/owner/server.ts", () => ({
+  OwnerServer: class {
+    instruct = () => machine.actOn("identified");
+    tellWorker = ({ acceptanceId }) => acceptanceId && machine.actOn("accepted");
+    tellObservers = () => machine.actOn("requested");
+    expectWorker = async () => undefined;
+    close = () => undefined;
+  },
+}));
+vi.mock("../../src/owner/launch.ts", () => ({
+  launchWorker: () => machine.actOn("requested") ?? new Promise(() => {}),
+}));
+vi.mock("../../src/owner/stopping.ts", () => ({
+  stopOperation: () => machine.actOn("accepted") ?? new Promise(() => {}),
+  cleanUp: () => machine.actOn("ended") ?? new Promise(() => {}),
+}));
+vi.mock("../../src/base/diagnostics.ts", () => ({ logFailure: (_what, error) => expectSimulated(error) }));
+vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+
+function expectSimulated(error) {
+  if (!(error instanceof PowerCut) && error.syscall !== "simulated") throw error;
+}
+
 const store = RepositoryStore.of("/repo", SIMULATED_ROOT);
 const folder = store.folder("00000000-0000-4000-8000-000000000000");
-const ADOPT = { type: "adopt", owner: DEAD, hasEnvironment: false };
 
 /** What each kind of disk does with unsynced bytes, and which unsynced names it keeps. */
 const REBOOTS = [
@@ -32,24 +55,23 @@ const REBOOTS = [
   ["drop", (name) => name === "log.jsonl"],
 ];
 
-/** An owner's part, up to its first failure. `told` gets every record that the owner went on to act on. */
+/** An owner's part, up to its first failure. `told` gets the records that it had, and needed, whenever it acted. */
 function own(told, isRecovery) {
+  if (isRecovery && !readIfRequested(folder)) return;
   try {
-    let journal;
-    if (!isRecovery) {
-      createDraft(folder, "session", DEAD);
-      journal = Journal.create(folder, requestOf(folder.id), TASK);
-    } else if (readIfRequested(folder)) {
-      takeClaim(folder, DEAD);
-      journal = Journal.resume(folder);
-    } else return;
-    told.records = journal.stored.records;
-    for (const input of [...(isRecovery ? [ADOPT] : []), ...goodLife()]) {
-      for (const event of decide(journal.stored.operation, input).record) journal.append(event, ANSWER);
-      told.records = journal.stored.records;
-    }
+    const claim = isRecovery ? takeClaim(folder, DEAD) : createDraft(folder, "session", DEAD);
+    const owner = new Owner(folder, claim, {});
+    machine.actOn = (type) => {
+      told.records = owner.snapshot.records;
+      told.types.add(type);
+    };
+    if (isRecovery) owner.resume();
+    else owner.submit(requestOf(folder.id), TASK);
+    for (const input of goodLife()) owner.dispatch(input, ANSWER);
   } catch (error) {
-    if (!(error instanceof PowerCut) && error.syscall !== "simulated") throw error;
+    expectSimulated(error);
+  } finally {
+    vi.clearAllTimers();
   }
 }
 
@@ -58,11 +80,13 @@ function check(told) {
   const stored = readIfRequested(folder);
   const lines = (records = []) => records.map(({ line }) => line).join("\n");
   if (!lines(stored?.records).startsWith(lines(told.records))) throw new Error("A record that was acted on is lost");
+  const missing = [...told.types].find((type) => !stored?.records.some(({ event }) => event.type === type));
+  if (missing) throw new Error(`The owner acted before "${missing}" was on disk`);
   if (!stored) return;
   if (!readFileSync(folder.file("task")).equals(TASK)) throw new Error("The task is lost");
   if (credentialsOf(folder).capability.length !== 32) throw new Error("The capability is lost");
-  if (![store.unfinished, store.askedBy("session")].every((index) => listIds(index).includes(folder.id)))
-    throw new Error("Nobody would find it");
+  const indexes = [store.askedBy("session"), ...(stored.operation.workspace ? [] : [store.unfinished])];
+  if (!indexes.every((index) => listIds(index).includes(folder.id))) throw new Error("Nobody would find it");
   if (stored.operation.acceptance && !readResult(stored).equals(ANSWER)) throw new Error("The result is wrong");
 }
 
@@ -70,7 +94,7 @@ function check(told) {
 function live(first, second, reboot, skipsSync) {
   const disk = Object.assign(new SimulatedDisk(), { skipsSync });
   machine.disk = disk;
-  const told = {};
+  const told = { types: new Set() };
   const struck = [first, second].map((fault, index) => {
     Object.assign(disk, { steps: 0, fault });
     own(told, index > 0);
@@ -124,7 +148,7 @@ test("invariant 8: after a failed sync the journal writes nothing more", () => {
 test("every sync of an operation's life is needed: without any one of them, some crash loses something", {
   timeout: 180_000,
 }, () => {
-  const callSite = () => new Error().stack.match(/src\/store\/\S+:\d+/g).join(" < ");
+  const callSite = () => new Error().stack.match(/src\/(store|base)\/\S+:\d+/g).join(" < ");
   const seen = new Set();
   live({ step: 0 }, { step: 0 }, REBOOTS[0], () => void seen.add(callSite()));
   const sites = [...seen];
