@@ -252,7 +252,7 @@ test("the doctor passes a sound installation, and names each problem with its fi
   box.env.PATH += `:${ROOT}/node_modules/.bin`;
   expect(await box.cli("doctor")).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/ok +Node.*ok +Pi +1\.11.*Herdr.*ok +Profiles/s),
+    stdout: expect.stringMatching(/ok +Node.*ok +Pi +1\.11.*Host.*ok +Profiles/s),
   });
 
   const pi = box.pi();

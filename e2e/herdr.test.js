@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { chmodSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HERDRS, Herdr } from "./support/herdr.js";
@@ -43,7 +43,14 @@ describe.each(HERDRS)("$name", (server) => {
   test("invariant 10: the worker is the parent's Pi in the parent's environment, whatever the pane's, and its key leaves no trace", async () => {
     const box = await sandbox({ apiKey: "$PARENT_KEY", under: "a b's $x 日本" });
     chmodSync(box.write(join(box.root, "bin/pi"), "#!/bin/sh\nexit 9\n"), 0o755);
-    const herdr = await Herdr.start(box, server, { PATH: `${box.root}/bin:${box.env.PATH}`, SERVER_ONLY: "leaked" });
+    const herdr = await Herdr.start(box, server, {
+      PATH: `${box.root}/bin:${box.env.PATH}`,
+      SERVER_ONLY: "leaked",
+      STAND_IN_SHELL_MS: "500",
+    });
+    // The shell of the user's own workspace must be past its rc files before they are planted.
+    await herdr.call("pane.send_text", { pane_id: herdr.own.pane_id, text: "echo ready-$((6*7))\r" });
+    await expect.poll(() => herdr.screen(herdr.own.pane_id)).toContain("ready-42");
     for (const name of [".bashrc", ".bash_profile", ".profile"])
       box.write(join(box.home, name), "echo read >> ~/rc-was-read; sleep 2; read line; exit");
     const env = { ...herdr.paneEnv, PARENT_KEY: "key-of-the-parent", BIG: "v".repeat(6000), "odd.name": "kept" };
@@ -57,6 +64,7 @@ describe.each(HERDRS)("$name", (server) => {
       "Bearer key-of-the-parent",
       `${box.repo}\n6000[]${placement.terminal.paneId}\nkept`,
     ]);
+    expect(existsSync(join(box.home, "rc-was-read"))).toBe(false);
     const commandLines = execFileSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" });
     expect([commandLines.includes("key-of-the-parent"), commandLines.includes(task)]).toEqual([false, false]);
 
@@ -151,11 +159,57 @@ describe.each(HERDRS)("$name", (server) => {
     expect(before.map(({ workspace_id }) => workspace_id)).toContain(placement.terminal.workspaceId);
     expect((await box.awaitRecord(id, "ended")).state).toMatch(/failed|unknown/);
     expect((await pi.call("pions_close", { operationId: id })).closed).toBe(true);
-    expect([await herdr.labels(), isAlive(placement.worker), box.model.workerRequests.length]).toEqual([
-      before.map(({ label }) => label),
-      false,
-      1,
-    ]);
+    expect(await herdr.labels()).toEqual(before.map(({ label }) => label).filter((label) => label !== labelOf(id)));
+    expect(isAlive(placement.worker)).toBe(false);
+    expect(box.model.workerRequests).toHaveLength(1);
+  });
+
+  test("a workspace that a restart brought back is closed by the next Pi, unless a person is in it", async () => {
+    const { box, herdr, pi } = await inHerdr();
+    const ids = [];
+    for (const task of ["a", "b"]) ids.push((await pi.call("pions_delegate", { task })).operationId);
+    for (const id of ids) await box.awaitRecord(id, "cleaned");
+    for (const id of ["0123abcd", ...ids]) {
+      await herdr.call("workspace.create", { cwd: box.repo, label: labelOf(id), focus: id === ids[1] });
+    }
+    box.pi({ env: herdr.paneEnv });
+    await expect.poll(() => herdr.labels()).toEqual(["mine", labelOf("0123abcd"), labelOf(ids[1])]);
+    expect((await box.cli("close", ids[1])).stdout).toContain("still open");
+  });
+
+  test.runIf(server.isReal)(
+    "after a real restart, closing the thread closes the workspace that came back",
+    async () => {
+      const { box, herdr, pi } = await inHerdr();
+      const { operationId } = await pi.call("pions_delegate", {
+        task: box.model.script("t", { status: 400, error: "no" }),
+      });
+      await box.awaitRecord(operationId, "cleaned");
+      await herdr.call("server.stop");
+      await herdr.exited;
+      await herdr.launch();
+      expect(await herdr.labels()).toEqual(["mine", labelOf(operationId)]);
+      expect((await box.cliJson("close", operationId)).workspace).toBe("closed");
+      expect(await herdr.labels()).toEqual(["mine"]);
+    },
+  );
+
+  test("a workspace does not close under a person, who goes back with one key", async () => {
+    const { box, herdr, pi } = await inHerdr();
+    const { id, held, placement } = await startHeld(box, pi);
+    const { paneId } = placement.terminal;
+    const stepOut = () => herdr.call("pane.send_text", { pane_id: paneId, text: "\x1c" });
+    await box.cli("attach", id);
+    expect(await herdr.focused()).toBe(labelOf(id));
+    await stepOut();
+    await expect.poll(() => herdr.focused()).toBe("mine");
+
+    await box.cli("attach", id);
+    held.open();
+    await expect.poll(() => herdr.screen(paneId)).toMatch(/completed\s+the held answer/);
+    expect((await box.awaitRecord(id, "cleaned")).workspace).toBe("open");
+    await stepOut();
+    await expect.poll(() => herdr.labels()).toEqual(["mine"]);
   });
 
   test.runIf(server.isReal)(
@@ -197,10 +251,11 @@ describe.each(HERDRS)("$name", (server) => {
       const steps = { answer: call("ask_caller", { question: "Which?" }), after: [{ status: 400, error: "no" }] };
       const { id, held, placement } = await startHeld(box, pi, steps);
       const status = () => herdr.pane(placement.terminal.paneId).then(({ agent_status }) => agent_status);
-      expect(box.record(id, "requested").resolved.herdrIntegration).toMatch(/herdr-agent-state/);
+      expect(box.record(id, "requested").resolved.extensions.join()).not.toContain("herdr-agent-state");
       await expect.poll(status).toBe("working");
       held.open();
       await expect.poll(status).toBe("blocked");
+      await pi.call("pions_wait", { operationIds: [id] });
       await pi.call("pions_send", { operationId: id, message: "That." });
       await expect.poll(() => herdr.screen(placement.terminal.paneId)).toContain("Press q");
       await expect

@@ -37,12 +37,12 @@ test("a row is two live lines, and expanded it shows the task and the answer as 
   );
   await terminal.shows("pions 1 running");
   held.open();
-  expect(await terminal.shows(/ completed · .* 220 tok.*\n\n+ over/)).not.toMatch(/pions \d|Verdict/);
+  expect(await terminal.shows(/ completed · .* 220 tok.* # Verdict\n\n+ over/)).not.toMatch(/pions \d|fine|running/);
   terminal.type(EXPAND);
   await terminal.shows(/Look at src\n completed.*\n Verdict\n\n It is fine\./);
 });
 
-test("the panel scrolls, tracks its selection, shows details, steers and cancels; notices wait until it is closed", async () => {
+test("the panel scrolls, tracks its selection, shows details, steers and cancels; notices arrive behind it", async () => {
   const box = await sandbox();
   for (let number = 0; number < 23; number++) writeOperation(box.store, { name: `old ${number}` });
   box.write(join(box.agent, "keybindings.json"), { "tui.select.down": "ctrl+j" });
@@ -74,9 +74,9 @@ test("the panel scrolls, tracks its selection, shows details, steers and cancels
   first.open();
   await terminal.shows(/› \w{8} +completed .* early/);
   terminal.type("\r");
-  await terminal.shows(/details\n.* early\ncompleted/);
+  await terminal.shows(/details\n.* early\ncompleted.*\n\nAnswer\n +steered answer/);
   for (let page = 0; page < 9; page++) terminal.type("\x1b[6~");
-  await terminal.shows(/Latest messages.*Hurry.*Result\n +steered answer/s);
+  await terminal.shows(/trusted.*\n.*Pi +-/);
   terminal.type(ESCAPE);
   await terminal.shows("this session");
 
@@ -86,9 +86,7 @@ test("the panel scrolls, tracks its selection, shows details, steers and cancels
   for (const expected of ["Press x again", "It is cancelled"]) await (terminal.type("x") ?? terminal.shows(expected));
   terminal.type("\x1b[6~\x1b[6~\x1b[6~");
   await terminal.shows(/\d\d-25\/25/);
-  expect(box.model.parentRequests).toHaveLength(3);
-  terminal.type(ESCAPE);
-  await terminal.shows(/notice early \w{8} scripted\/a\n completed/);
+  await box.model.request(({ last }) => last.includes("> steered answer"));
 });
 
 test("with CJK, emoji, tabs, escape codes and a long path, no line is too wide and no code acts at any width, and the session reopens", async () => {
@@ -155,4 +153,44 @@ test("/pions gives plain text in RPC and print modes, and completes ids in the T
     expect.stringContaining("is closed"),
     expect.stringContaining("scout (closed)"),
   ]);
+});
+
+test("the widget has one line a worker, blocked ones first, within a bound, and goes with the last", async () => {
+  const box = await sandbox({ config: { notify: "off", maxWorkers: 2 } });
+  const held = gate();
+  const terminal = await tui(box, [], { rows: 16 });
+  const background = (name, ...steps) => ["pions_background", { name, task: box.model.script(name, ...steps) }];
+  const asking = background("asker", call("ask_caller", { question: "Which?" }));
+  await ask(box, terminal, {
+    calls: [background("first", held), asking, ...["a", "b", "c"].map((name) => background(name))],
+  });
+  await terminal.shows(
+    / blocked +asker .* question: Which\?\n running +first .* thinking\n queued +a .*\n 2 more in \/pions/,
+  );
+  for (const { operationId } of (await box.cliJson("list")).operations) await box.cli("cancel", operationId);
+  await expect.poll(() => terminal.screen).not.toMatch(/queued +\w|running +first|blocked +asker/);
+});
+
+test("from the panel a person steps into an embedded worker and back, answers its dialog, and interrupts its tool", async () => {
+  const box = await sandbox({ config: { notify: "off" } });
+  const terminal = await tui(box);
+  const steps = [bash("rm -rf scratch"), bash("echo asleep-$((6*7)); sleep 600"), ({ last }) => last];
+  await ask(box, terminal, call("pions_background", { name: "tidy", task: box.model.script("t", ...steps) }));
+  await terminal.shows("/pions answer");
+  terminal.enter("/pions");
+  await terminal.shows("d answer dialog");
+  terminal.type("d");
+  await terminal.shows(/→ Yes/);
+  terminal.type("\r");
+  await terminal.shows("i interrupt");
+  terminal.type("w");
+  await terminal.shows(/asleep-42.*goes back/s);
+  terminal.type("\x1c");
+  await terminal.shows("i interrupt");
+  terminal.type("i");
+  await terminal.shows(/^interrupt \w{8}/m);
+  terminal.enter("Stop sleeping");
+  await terminal.shows(/› \w{8} +completed/);
+  const [{ operationId }] = (await box.cliJson("list")).operations;
+  expect((await box.cli("result", operationId)).stdout).toBe("Message from your caller:\nStop sleeping");
 });

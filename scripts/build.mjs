@@ -42,6 +42,7 @@ await build({
     "herdr-start": "src/programs/herdr-start.ts",
     "herdr-hold": "src/programs/herdr-hold.ts",
     terminal: "src/programs/terminal.ts",
+    "tmux-window": "src/programs/tmux-window.ts",
     cli: "src/cli/main.ts",
   },
   outdir: "dist/bundles",

@@ -1,9 +1,9 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { orLog } from "../src/base/diagnostics.ts";
 import { oneLine, plain } from "../src/base/plain.ts";
 import type { WorkerStatus } from "../src/hosts/host.ts";
 import { workspaceLabel } from "../src/hosts/host.ts";
-import { hostOf } from "../src/hosts/hosts.ts";
-import { readPlacement } from "../src/store/launch-files.ts";
+import { workspaceOf } from "../src/hosts/hosts.ts";
 import type { Assignment } from "./assignment.ts";
 import type { WorkerState } from "./core/state.ts";
 import { blockOf } from "./core/state.ts";
@@ -62,8 +62,8 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       [],
     );
     const showInHost = onChange((status: WorkerStatus) => {
-      const placement = readPlacement(assignment.folder);
-      if (placement) void hostOf(placement).showStatus(placement, status);
+      const workspace = workspaceOf(assignment.folder);
+      if (workspace) void orLog("label a workspace", workspace.showStatus(status));
     });
 
     const update = (): void => {
@@ -73,7 +73,9 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       if (state.start) timer ??= setTimeout(introduce, FIRST_REPORT_DELAY_MS);
       if (!isIntroduced && !block) return;
       const name = state.start?.name;
-      showFooter([hintFor(state), oneLine(`${label} ${name ?? ""}`, 60)].filter(Boolean).join(" · "));
+      showFooter(
+        [hintFor(state), oneLine(`${label} ${name ?? ""}`, 60), "Ctrl+\\ goes back"].filter(Boolean).join(" · "),
+      );
       showInHost({ title: name ?? label, state: block ? "blocked" : "working", message: block?.cause });
     };
     const introduce = (): void => {

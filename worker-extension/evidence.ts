@@ -14,6 +14,8 @@ import {
 import { textOf } from "../src/pi/messages.ts";
 
 const RECENT_MESSAGES = 3;
+/** How often a stream that changes nothing else is reported. */
+const SIGN_OF_LIFE_MS = 2000;
 const LINE_CHARS = 160;
 /** Enough to hold the whole of any secret that begins within a line. */
 const MASKED_CHARS = 8192;
@@ -25,6 +27,7 @@ export class EvidenceCollector {
   readonly #onChange: () => void;
   readonly #mask: Mask;
   #activity = "starting";
+  #activeAtMs = Date.now();
   #messages: string[] = [];
 
   constructor(mask: Mask, onChange: () => void) {
@@ -37,11 +40,18 @@ export class EvidenceCollector {
   }
 
   get progress(): Progress {
-    return { evidence: this.#evidence, activity: this.#activity, messages: this.#messages };
+    return {
+      evidence: this.#evidence,
+      activity: this.#activity,
+      messages: this.#messages,
+      activeAtMs: this.#activeAtMs,
+    };
   }
 
   observe(pi: ExtensionAPI): void {
     pi.on("turn_start", () => this.setActivity("thinking"));
+    pi.on("message_update", () => this.#noteSignOfLife());
+    pi.on("tool_execution_update", () => this.#noteSignOfLife());
     pi.on("message_end", ({ message }) => {
       if (message.role === "toolResult") this.#spend(message.usage);
       if (message.role !== "assistant") return;
@@ -69,6 +79,7 @@ export class EvidenceCollector {
 
   setActivity(activity: string): void {
     this.#activity = this.#line(activity);
+    this.#activeAtMs = Date.now();
     this.#onChange();
   }
 
@@ -79,6 +90,12 @@ export class EvidenceCollector {
 
   childSpent(usage: Usage): void {
     this.#evidence.childUsage = addUsage(this.#evidence.childUsage, usage);
+    this.#onChange();
+  }
+
+  #noteSignOfLife(): void {
+    if (Date.now() - this.#activeAtMs < SIGN_OF_LIFE_MS) return;
+    this.#activeAtMs = Date.now();
     this.#onChange();
   }
 

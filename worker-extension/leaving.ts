@@ -1,3 +1,4 @@
+import { isatty } from "node:tty";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { nextEvent } from "../src/base/waiting.ts";
 import { causeOf } from "../src/operation/events.ts";
@@ -35,7 +36,8 @@ export function installLeaving(pi: ExtensionAPI, assignment: Assignment): void {
     // and printing the conversation, which only the pane of a failure stays open to show.
     const { exit, phase } = assignment.state;
     if (exit && phase !== "working" && !assignment.hasFailed) process.exit(0);
-    assignment.dispatch({ type: "fail", cause });
+    // Pi may notice that its terminal is gone before the signal for that arrives.
+    assignment.dispatch({ type: "fail", cause: isatty(0) ? cause : HUNG_UP });
     const signal = AbortSignal.timeout(LAST_WORD_WAIT_MS);
     while (!assignment.state.exit && !signal.aborted) await nextEvent(assignment.events, "change", signal);
   });

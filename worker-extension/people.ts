@@ -1,5 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { getKeybindings, isKeyRelease } from "@earendil-works/pi-tui";
+import { orLog } from "../src/base/diagnostics.ts";
+import { STEP_OUT_KEY } from "../src/hosts/host.ts";
+import { workspaceOf } from "../src/hosts/hosts.ts";
 import { modelLabel } from "../src/operation/configuration.ts";
 import type { Assignment } from "./assignment.ts";
 
@@ -19,6 +22,11 @@ export function installPeople(pi: ExtensionAPI, assignment: Assignment): void {
     if (reason === "reload") expectAbsence();
     ctx.ui.onTerminalInput((data) => {
       if (NOT_A_KEY.test(data) || isKeyRelease(data)) return undefined;
+      if (STEP_OUT_KEY.test(data)) {
+        const workspace = workspaceOf(assignment.folder);
+        if (workspace) void orLog("step out of a workspace", workspace.stepOut());
+        return { consume: true };
+      }
       expectAbsence();
       // In an idle Pi with text in its editor, Escape closes a menu or leaves a mode.
       const isEscape = getKeybindings().matches(data, "app.interrupt") && !(ctx.isIdle() && ctx.ui.getEditorText());

@@ -68,7 +68,9 @@ const METHODS = {
     focused = find("workspace_id", workspace_id).workspace_id;
   },
   "workspace.close": ({ workspace_id }) => close(find("workspace_id", workspace_id)),
-  "layout.apply": ({ tab_id, focus, root }) => {
+  "layout.apply": async ({ tab_id, focus, root }) => {
+    // A real shell gets far enough to read its rc files before it is replaced.
+    if (process.env.STAND_IN_SHELL_MS) await sleep(Number(process.env.STAND_IN_SHELL_MS));
     const workspace = tab_id ? find("tab_id", tab_id) : workspaces.get(focused);
     workspace.pane.terminal.pty.kill("SIGKILL");
     if (focus) focused = workspace.workspace_id;

@@ -1,9 +1,14 @@
+import type { Environment } from "../base/environment.ts";
 import { shortId } from "../base/ids.ts";
 import { Refusal } from "../base/refusal.ts";
-import { closeWorkspace, withClaim } from "../owner/ended.ts";
+import { storeRoot } from "../base/store-root.ts";
+import { chooseHost, hostNamed, workspaceOf } from "../hosts/hosts.ts";
+import { withClaim } from "../owner/ended.ts";
+import { closeWorkspace } from "../owner/workspace.ts";
 import { markSessionName } from "../pi/session-file.ts";
+import { probe } from "../process/identity.ts";
 import { Journal } from "../store/journal.ts";
-import { readOperation, type Stored } from "../store/read.ts";
+import { allStores, listIds, readOperation, type Stored } from "../store/read.ts";
 import { childrenOfThread, indexSummaries, summarize } from "../store/summaries.ts";
 import { followUpOf, latestInThread, threadOf } from "../store/threads.ts";
 
@@ -35,7 +40,7 @@ export async function close(stored: Stored, by: string, force: boolean): Promise
 async function recordClosed(stored: Stored, by: string): Promise<Stored> {
   if (stored.operation.closed) return stored;
   const journal = Journal.resume(stored.folder);
-  journal.append({ type: "closed", by, workspace: await closeWorkspace(stored) });
+  journal.append({ type: "closed", by, workspace: await closeWorkspace(stored.folder) });
   indexSummaries(stored.folder.store, [summarize(journal.stored)]);
   return journal.stored;
 }
@@ -50,4 +55,18 @@ function checkChildren(thread: readonly Stored[], force: boolean): void {
   if (unfinished.length === 0 || force) return;
   const ids = unfinished.map(({ operationId }) => shortId(operationId)).join(", ");
   throw new Refusal("forbidden", `Its children ${ids} are unfinished. Cancel them, or close it with force.`);
+}
+
+/** Closes the workspaces of ended operations that the host has brought back as shells. */
+export async function closeRestoredWorkspaces(environment: Environment): Promise<void> {
+  const ids = await hostNamed(chooseHost("auto", environment)).findRestored(environment);
+  if (ids.length === 0) return;
+  const folders = allStores(storeRoot()).flatMap((store) =>
+    listIds(store.operations)
+      .filter((id) => ids.includes(shortId(id)))
+      .map((id) => store.folder(id)),
+  );
+  for (const workspace of folders.map(workspaceOf)) {
+    if (workspace && probe(workspace.holder) === "gone") await workspace.closeRemains();
+  }
 }

@@ -1,7 +1,7 @@
 import { Refusal } from "../base/refusal.ts";
 import type { RepositoryStore } from "../store/layout.ts";
 import { listIds } from "../store/read.ts";
-import { type Listing, listStore, type Summary } from "../store/summaries.ts";
+import { type Listing, listFolders, listStore, type Summary } from "../store/summaries.ts";
 
 const PAGE_SIZE = 20;
 
@@ -33,4 +33,17 @@ export function pageOf(
   const nextCursor =
     last && leftOut > 0 ? Buffer.from(`${last.requestedAt}:${last.operationId}`).toString("base64url") : undefined;
   return { page, leftOut, nextCursor };
+}
+
+/** What other sessions have left in the repository that waits for a person. */
+export function findUnattended(store: RepositoryStore, sessionId: string): { blocked: number; unread: number } {
+  const unfinished = listIds(store.unfinished);
+  const unread = listIds(store.unread).filter((id) => !unfinished.includes(id));
+  if (unfinished.length + unread.length === 0) return { blocked: 0, unread: 0 };
+  const own = new Set(listIds(store.askedBy(sessionId)));
+  const { summaries } = listFolders(unfinished.filter((id) => !own.has(id)).map((id) => store.folder(id)));
+  return {
+    blocked: summaries.filter(({ state }) => state === "blocked").length,
+    unread: unread.filter((id) => !own.has(id)).length,
+  };
 }

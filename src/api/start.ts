@@ -9,6 +9,7 @@ import { Journal } from "../store/journal.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 import { followUpOf } from "../store/threads.ts";
+import { markUnread } from "../store/unread.ts";
 import type { OwnedDraft } from "./drafts.ts";
 import { type Origin, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
@@ -96,6 +97,7 @@ function submit(work: Work, { draft, queued }: Prepared, task: Task, defaultName
     queued,
   };
   owner.submit(request, bytes);
+  markUnread(owner.folder);
   work.tracker.track(owner.folder);
   work.queue.admit();
   // A later call of this message may hold the slot, and may not run until this one has returned.

@@ -40,3 +40,8 @@ export function firstBytes(text: string, maxBytes: number): string {
 export function quote(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(ACTIVE, escapeCharacter).replace(/^/gm, "> ");
 }
+
+/** The first line that is not blank. */
+export function firstLine(text: string, maxChars: number): string {
+  return oneLine(/\S.*/.exec(text.slice(0, 10 * maxChars))?.[0] ?? "", maxChars);
+}

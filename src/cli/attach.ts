@@ -1,7 +1,8 @@
+import { currentEnvironment } from "../base/environment.ts";
 import { shortId } from "../base/ids.ts";
 import { Refusal } from "../base/refusal.ts";
 import { observe } from "../client/observe.ts";
-import { hostOf } from "../hosts/hosts.ts";
+import { hostOf, workspaceOf } from "../hosts/hosts.ts";
 import { viewTerminal } from "../hosts/viewer.ts";
 import { locateAndRecover } from "./find.ts";
 import { type Options, print } from "./output.ts";
@@ -21,7 +22,7 @@ export async function attach(given: string, options: Options): Promise<void> {
     );
 
   const placement = operation.worker?.placement;
-  if (placement && (await hostOf(placement).focus(placement)))
+  if (await workspaceOf(folder)?.stepIn(currentEnvironment()))
     return say("focused", `The workspace of ${id} has the focus.`);
   const socket = placement && !operation.end ? hostOf(placement).viewerSocket(placement) : undefined;
   if (!socket) {

@@ -1,7 +1,7 @@
 import { cancel } from "../api/cancel.ts";
 import { close } from "../api/close.ts";
 import { plain } from "../base/plain.ts";
-import { outcomeText } from "../format/outcome.ts";
+import { closedText, outcomeText } from "../format/outcome.ts";
 import { recordOf } from "../format/record.ts";
 import { readOperation } from "../store/read.ts";
 import { locateAndRecover } from "./find.ts";
@@ -24,6 +24,6 @@ export async function closeCommand(id: string, options: Options & { force?: bool
   print(
     options,
     () => recordOf(closed),
-    () => [`The thread of operation ${closed.folder.id} is closed.`],
+    () => [closedText(closed)],
   );
 }

@@ -78,10 +78,15 @@ export async function list(options: ListOptions): Promise<void> {
   const summaries = listings.flatMap((listing) => listing.summaries).sort(newestFirst);
   const unreadable = listings.flatMap((listing) => listing.unreadable);
   const operations = summaries.slice(0, Number(options.limit) || undefined);
+  const hint = summaries.length === 0 && !options.all ? ["--all lists those of every repository."] : [];
   print(
     options,
     () => ({ operations, totals: totalsOf(summaries), unreadable }),
-    () => [...operations.map((summary) => listLine(summary, paintState)), totalsLine(summaries, operations.length)],
+    () => [
+      ...operations.map((summary) => listLine(summary, paintState)),
+      totalsLine(summaries, operations.length),
+      ...hint,
+    ],
   );
   for (const { problem } of unreadable) complain(problem);
   if (unreadable.length > 0) process.exitCode = EXIT_CODES.fault;

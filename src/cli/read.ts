@@ -5,6 +5,7 @@ import { recordOf, resultOf } from "../format/record.ts";
 import { reopenCommand, sectionLines, sectionsOf } from "../format/show.ts";
 import { readOperation } from "../store/read.ts";
 import { readResult } from "../store/results.ts";
+import { markRead } from "../store/unread.ts";
 import { locateAndRecover } from "./find.ts";
 import { type Options, paint, print } from "./output.ts";
 
@@ -42,6 +43,7 @@ export async function log(id: string, options: { follow?: boolean }): Promise<vo
 export async function result(id: string, options: Options): Promise<void> {
   const stored = readOperation(await locateAndRecover(id));
   const bytes = readResult(stored);
+  markRead(stored.folder);
   const { state, acceptance } = stored.operation;
   if (!options.json && !process.stdout.isTTY) process.stdout.write(bytes);
   else {

@@ -1,16 +1,22 @@
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
 import { count } from "../base/figures.ts";
+import { shortId } from "../base/ids.ts";
 import { Refusal } from "../base/refusal.ts";
-import { closeWorkspace, withClaim } from "../owner/ended.ts";
+import { withClaim } from "../owner/ended.ts";
+import { closeWorkspace } from "../owner/workspace.ts";
 import { probe } from "../process/identity.ts";
 import { removeFolder } from "../store/drafts.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { dropFromIndex, listStore } from "../store/summaries.ts";
+import { isUnread, markRead } from "../store/unread.ts";
 import { locateAndRecover } from "./find.ts";
 import { parseTime, storesIn } from "./list.ts";
-import { type Options, print } from "./output.ts";
+import { complain, type Options, print } from "./output.ts";
+
+const MAX_NAMED = 10;
 
 interface RemoveOptions extends Options {
   readonly before?: string;
@@ -59,12 +65,20 @@ async function confirm(question: string): Promise<void> {
 
 export async function remove(id: string | undefined, options: RemoveOptions): Promise<void> {
   const folders = await select(id, options);
+  const unread = folders.filter((folder) => isUnread(folder) && existsSync(folder.file("result")));
+  if (unread.length > 0) {
+    const named = unread.slice(0, MAX_NAMED).map(({ id: unreadId }) => shortId(unreadId));
+    complain(
+      `Nobody has read ${count(unread.length, "result")} of these: ${named.join(", ")}${unread.length > MAX_NAMED ? ", …" : ""}`,
+    );
+  }
   if (folders.length > 0 && !options.yes)
     await confirm(`Delete the record, task and result of ${count(folders.length, "operation")} for good?`);
   for (const folder of folders) {
     await withClaim(folder, async () => {
       const stored = checkEnded(folder);
-      if (stored) await closeWorkspace(stored);
+      await closeWorkspace(folder);
+      markRead(folder);
       removeFolder(folder, stored?.operation.request.caller.sessionId);
     });
   }

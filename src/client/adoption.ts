@@ -12,11 +12,11 @@ import { markFinished } from "../store/drafts.ts";
 import type { OperationFolder, RepositoryStore } from "../store/layout.ts";
 import { listIds, readIfRequested } from "../store/read.ts";
 
-/** One operation, as a detached owner gets it on its standard input. `surroundings` are for one that is queued. */
+/** One operation, as a detached owner gets it on its standard input. `launchContext` is for one that is queued. */
 export interface Handover {
   readonly folder: string;
   readonly claim: Claim;
-  readonly surroundings?: object;
+  readonly launchContext?: object;
 }
 
 /**

@@ -12,12 +12,13 @@ import { peek, recover } from "../client/observe.ts";
 import { checkPins } from "../config/caller.ts";
 import { resolveWorker } from "../config/resolve.ts";
 import { listLine, totalsLine } from "../format/list.ts";
-import { outcomeText } from "../format/outcome.ts";
+import { closedText, outcomeText } from "../format/outcome.ts";
 import { sectionLines, sectionsOf } from "../format/show.ts";
 import { answerDialog } from "./dialogs.ts";
 import type { CallerSession } from "./session.ts";
 import { openPanel } from "./views/open-panel.ts";
-import { listOperations, personIn } from "./views/operation-items.ts";
+import { personIn } from "./views/operation-actions.ts";
+import { listOperations } from "./views/operation-items.ts";
 import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
 import type { Watches } from "./watches/watches.ts";
 
@@ -64,7 +65,9 @@ async function answer(verb: string, rest: string, session: CallerSession): Promi
     return [
       ...shown.map((summary) => listLine(summary)),
       ...unreadable.map(({ problem }) => problem),
-      totalsLine(summaries, shown.length),
+      summaries.length === 0 && first !== "all"
+        ? "This session has no operations. /pions list all shows the repository's."
+        : totalsLine(summaries, shown.length),
     ];
   }
   if (verb === "doctor" && first === undefined) {
@@ -93,12 +96,8 @@ async function answer(verb: string, rest: string, session: CallerSession): Promi
   if (verb === "cancel" && first && isPlain)
     return [outcomeText(await cancel(find(session.work, first), personIn(session)))];
   if (verb === "close" && first && (isPlain || second === "force") && surplus.length === 0) {
-    const { folder } = await close(
-      session.work.snapshot(find(session.work, first)),
-      personIn(session),
-      second === "force",
-    );
-    return [`The thread of operation ${folder.id} is closed.`];
+    const closed = await close(session.work.snapshot(find(session.work, first)), personIn(session), second === "force");
+    return [closedText(closed)];
   }
   throw new Refusal("invalid_input", USAGE);
 }

@@ -1,10 +1,16 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { closeRestoredWorkspaces } from "../api/close.ts";
+import { findUnattended } from "../api/list.ts";
+import { orLog } from "../base/diagnostics.ts";
+import { currentEnvironment } from "../base/environment.ts";
+import { count } from "../base/figures.ts";
 import { Refusal } from "../base/refusal.ts";
 import { ignoredKeysNote } from "../config/profiles.ts";
 import { observeSetup } from "../pi/setup.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
 import { showStatusLine } from "./views/status-line.ts";
+import { showWorkers } from "./views/widget.ts";
 import { installWatches } from "./watches/install.ts";
 
 export default function pions(pi: ExtensionAPI): void {
@@ -16,13 +22,16 @@ export default function pions(pi: ExtensionAPI): void {
     return session && watches && ([session, watches] as const);
   };
 
-  pi.on("session_start", async () => {
+  pi.on("session_start", async ({ reason }) => {
     const [session, watches] = running() ?? [];
     if (!session || !watches) return;
 
     showStatusLine(session, watches);
+    showWorkers(session);
     warnOfProfiles(session);
+    if (reason === "startup") void orLog("close restored workspaces", closeRestoredWorkspaces(currentEnvironment()));
     try {
+      if (reason !== "reload" && session.caller.isTrusted) pointToUnattended(session);
       const { diligence, guards } = session.caller.settings();
       if (diligence) (await import("./diligence/install.ts")).installDiligence(session, guards);
     } catch (error) {
@@ -41,6 +50,16 @@ export default function pions(pi: ExtensionAPI): void {
       if (parts) await (await import("./command.ts")).runCommand(args, ctx, ...parts);
     },
   });
+}
+
+/** For the person alone: nothing here reaches the model, or counts as delivered. */
+function pointToUnattended({ work, caller, ctx }: CallerSession): void {
+  const { blocked, unread } = findUnattended(work.store, caller.sessionId);
+  const parts = [blocked > 0 && count(blocked, "blocked worker"), unread > 0 && count(unread, "unread result")].filter(
+    Boolean,
+  );
+  if (parts.length === 0) return;
+  ctx.ui.notify(`Pions: this repository has ${parts.join(" and ")} from other sessions. See /pions, then press a.`);
 }
 
 function warnOfProfiles(session: CallerSession): void {

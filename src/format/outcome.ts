@@ -2,7 +2,7 @@ import type { Sent } from "../api/send.ts";
 import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine, quote } from "../base/plain.ts";
-import type { Verdict } from "../operation/evidence.ts";
+import type { NamedProcess, StopEvidence, Verdict } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
 import type { Stored } from "../store/read.ts";
 import { endHash } from "./record.ts";
@@ -21,6 +21,26 @@ function some(items: readonly string[], more = 0): string {
 
 export function verdictLine({ requirement, status, evidence }: Verdict, maxChars: number): string {
   return `${status.replace("_", " ")}: ${oneLine(requirement, maxChars)}${evidence ? ` (${oneLine(evidence, maxChars)})` : ""}`;
+}
+
+function processLines({ stopped = [], descendantsStopped, spared = [], leftRunning }: StopEvidence): string[] {
+  const list = (title: string, processes: readonly NamedProcess[], more = 0): string[] =>
+    processes.length === 0
+      ? []
+      : [
+          title,
+          quote(
+            some(
+              processes.map(({ pid, name }) => `${name} (${pid})`),
+              more,
+            ),
+          ),
+        ];
+  return [
+    ...list("Stopped with it:", stopped, descendantsStopped - stopped.length),
+    ...list("Spared, since others may be using them:", spared),
+    ...list("Left running:", leftRunning),
+  ];
 }
 
 function personNote({ interventions }: Operation): string | undefined {
@@ -77,11 +97,13 @@ export function outcomeText(stored: Stored): string {
         quote(some(changes.files, changes.moreFiles)),
       );
   }
-  if (stop.leftRunning.length > 0)
-    lines.push("Left running:", quote(some(stop.leftRunning.map(({ pid, name }) => `${name} (${pid})`))));
+  lines.push(...processLines(stop));
   const { withheldTools } = request.resolved;
   if (withheldTools.length > 0)
     lines.push(`It was not given these tools, which its caller lacks: ${some(withheldTools)}.`);
+  if (state === "cancelled" && process.platform !== "linux") {
+    lines.push("On this system, a daemon that it started cannot always be traced, and may still be running.");
+  }
   const stepIn = personNote(stored.operation);
   if (stepIn) lines.push(stepIn);
   const missed = messages.filter(({ stage }) => stage !== "delivered").length;
@@ -98,4 +120,12 @@ const SENT_NOTES: Record<Sent["as"], string> = {
 
 export function sentNote({ as, missedQuestion }: Sent): string {
   return missedQuestion ? "Your message did not answer this question. The worker gets it afterwards." : SENT_NOTES[as];
+}
+
+export function closedText({ folder, operation }: Stored): string {
+  const rest =
+    operation.workspace === "open"
+      ? " Its workspace is still open: a person is using it, or its host did not answer."
+      : "";
+  return `The thread of operation ${folder.id} is closed.${rest}`;
 }

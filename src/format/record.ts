@@ -21,11 +21,14 @@ export const OperationStatus = v.object({
   costUsd: v.number(),
   activity: v.optional(v.string()),
   messages: v.optional(v.array(v.string())),
+  unmet: v.optional(v.number()),
+  /** In a notice's card, which has no other place for it. */
+  answerLine: v.optional(v.string()),
 });
 export type OperationStatus = v.InferOutput<typeof OperationStatus>;
 
 export function statusAt(snapshot: Snapshot): OperationStatus {
-  const { operationId, state, name, model, requestedAt, endedAt, reason } = summarize(snapshot);
+  const { operationId, state, name, model, requestedAt, endedAt, reason, unmet } = summarize(snapshot);
   const { block, end } = snapshot.operation;
   const live = end ? undefined : snapshot.progress;
   const { turns, usage } = live?.evidence ?? snapshot.operation.evidence;
@@ -38,11 +41,23 @@ export function statusAt(snapshot: Snapshot): OperationStatus {
     tokens: tokensOf(usage),
     costUsd: usage.costUsd,
   };
-  return { operationId, state, name, model, requestedAt, endedAt, ...figures, activity, messages: live?.messages };
+  return {
+    operationId,
+    state,
+    name,
+    model,
+    requestedAt,
+    endedAt,
+    ...figures,
+    activity,
+    messages: live?.messages,
+    unmet,
+  };
 }
 
-export function figuresOf({ elapsedMs, turns, tokens: used, costUsd }: OperationStatus): string[] {
-  return [duration(elapsedMs), ...(turns ? [count(turns, "turn")] : []), tokens(used), dollars(costUsd)];
+export function figuresOf({ elapsedMs, turns, tokens: used, costUsd, unmet }: OperationStatus): string[] {
+  const warning = unmet ? [`${count(unmet, "requirement")} unmet`] : [];
+  return [...warning, duration(elapsedMs), ...(turns ? [count(turns, "turn")] : []), tokens(used), dollars(costUsd)];
 }
 
 /** The hash of the record that ended the operation. A caller who keeps it can later show that no tail was cut off. */

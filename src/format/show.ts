@@ -4,6 +4,7 @@ import { shortId } from "../base/ids.ts";
 import { clip, oneLine, plain } from "../base/plain.ts";
 import type { Snapshot } from "../client/owned-here.ts";
 import { modelLabel } from "../operation/configuration.ts";
+import type { NamedProcess } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
 import { reopenCommandFor } from "../pi/session-file.ts";
 import { taskStart } from "../store/read.ts";
@@ -73,10 +74,30 @@ function configurations({ request: { requested, resolved }, worker }: Operation)
   );
 }
 
+function processLines(processes: readonly NamedProcess[] = []): string[] {
+  return processes.map(({ pid, name }) => `${pid} ${oneLine(name, 80)}`);
+}
+
 /** The command with which a person reopens the worker's Pi session. */
 export function reopenCommand({ folder, operation }: Snapshot): string | undefined {
   const path = folder.store.session(operation.request.thread);
   return existsSync(path) ? reopenCommandFor(path) : undefined;
+}
+
+/** What a person comes for goes first, and what an auditor checks goes last. */
+const FIRST_SECTIONS = [
+  "",
+  "Requirements (the worker's own claim)",
+  "Worktree",
+  "Files written",
+  "Left running",
+  "Task",
+];
+const LAST_SECTIONS = ["Acceptance", "Acceptance (partial result)", "Configuration"];
+
+function placeOf({ title }: Section): number {
+  if (FIRST_SECTIONS.includes(title)) return FIRST_SECTIONS.indexOf(title) - FIRST_SECTIONS.length;
+  return LAST_SECTIONS.indexOf(title) + 1;
 }
 
 /** The whole record for a person. The first section has no title. Every line is safe for a terminal. */
@@ -125,7 +146,9 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
       evidence.omitted > 0 && `(the evidence omits ${evidence.omitted} more entries)`,
     ],
     ["Guards", ...evidence.guards.map(({ guard, action }) => `${guard}: ${action}`)],
-    ["Left running", ...(end?.stop.leftRunning.map(({ pid, name }) => `${pid} ${oneLine(name, 80)}`) ?? [])],
+    ["Stopped with it", ...processLines(end?.stop.stopped)],
+    ["Spared", ...processLines(end?.stop.spared)],
+    ["Left running", ...processLines(end?.stop.leftRunning)],
     [
       "Worktree",
       worktree && `${end?.changes?.head ?? worktree.branch} in ${worktree.path}`,
@@ -158,7 +181,8 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
   ];
   return sections
     .map(([title, ...texts]) => ({ title, lines: texts.flatMap((text) => (text ? plain(text).split("\n") : [])) }))
-    .filter(({ lines }) => lines.length > 0);
+    .filter(({ lines }) => lines.length > 0)
+    .sort((a, b) => placeOf(a) - placeOf(b));
 }
 
 export function sectionLines(sections: readonly Section[], paintTitle: (title: string) => string = String): string[] {

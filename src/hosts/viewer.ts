@@ -3,13 +3,13 @@ import { type Channel, dial } from "../protocol/channel.ts";
 import { credentialsOf } from "../store/drafts.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { FromTerminal, type ToTerminal } from "./embedded/messages.ts";
-import { RESET_MODES } from "./host.ts";
+import { RESET_MODES, STEP_OUT_KEY } from "./host.ts";
 
-/** Ctrl+\ as a plain terminal sends it, and in the two key protocols that Pi turns on. */
-const DETACH_KEY = /\x1c|\x1b\[92[\d:]*;(5|69|133|197)(:1)?u|\x1b\[27;5;92~/;
-
-/** Shows a worker's terminal in this one until the worker exits or, giving true, the person detaches. */
-export async function viewTerminal(folder: OperationFolder, socket: string): Promise<boolean> {
+/**
+ * Shows a worker's terminal in this one until the worker exits or, giving true, the person detaches.
+ * With `onStepOut`, the key for that calls it instead, and the view stays.
+ */
+export async function viewTerminal(folder: OperationFolder, socket: string, onStepOut?: () => void): Promise<boolean> {
   const { stdin, stdout } = process;
   let terminal: Channel<ToTerminal> | undefined;
   let hasDetached = false;
@@ -19,13 +19,13 @@ export async function viewTerminal(folder: OperationFolder, socket: string): Pro
     terminal?.destroy();
   };
   const takeKeys = (keys: Buffer | string): void => {
-    if (DETACH_KEY.test(keys.toString())) detach();
+    if (STEP_OUT_KEY.test(keys.toString())) (onStepOut ?? detach)();
     else terminal?.send({ type: "keys" }, Buffer.from(keys));
   };
   const join = (channel: Channel<ToTerminal>) => {
     terminal = channel;
     stdin.setRawMode(true).on("data", takeKeys).resume();
-    process.once("SIGTERM", detach);
+    if (!onStepOut) process.once("SIGTERM", detach);
     stdout.on("resize", resize).write("\x1b[?1049h\x1b[H\x1b[2J");
     resize();
     return (_message: FromTerminal, output: Buffer): void => {

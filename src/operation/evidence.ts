@@ -73,7 +73,13 @@ export const NO_EVIDENCE: Evidence = {
 };
 
 /** What a worker is doing now. It is shown and never logged. */
-export const Progress = v.object({ evidence: Evidence, activity: v.string(), messages: v.array(v.string()) });
+export const Progress = v.object({
+  evidence: Evidence,
+  activity: v.string(),
+  messages: v.array(v.string()),
+  /** When it last heard from its model or a tool, on the wall clock. */
+  activeAtMs: v.optional(v.number()),
+});
 export type Progress = v.InferOutput<typeof Progress>;
 
 /** The worker's own claim about one requirement. */
@@ -93,6 +99,9 @@ export const StopEvidence = v.object({
   exitStatus: v.optional(v.number()),
   lastSignal: v.optional(v.picklist(["SIGTERM", "SIGKILL"])),
   descendantsStopped: v.number(),
+  /** The first of those, and the daemons that others may be using. Version 1 of the log names neither. */
+  stopped: v.optional(v.array(NamedProcess)),
+  spared: v.optional(v.array(NamedProcess)),
   leftRunning: v.array(NamedProcess),
   /** Child operations whose own stop could not be confirmed. */
   unconfirmedChildren: v.array(v.string()),

@@ -1,9 +1,7 @@
 import { existsSync } from "node:fs";
 import { Refusal } from "../base/refusal.ts";
-import { hostOf } from "../hosts/hosts.ts";
-import type { Workspace } from "../operation/events.ts";
-import { ownIdentity, probe, signal } from "../process/identity.ts";
-import { until, untilGone } from "../process/stop.ts";
+import { ownIdentity, probe } from "../process/identity.ts";
+import { until } from "../process/stop.ts";
 import { type Claim, releaseClaim, takeClaim } from "../store/claims.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
@@ -11,7 +9,6 @@ import { listIds, type Stored } from "../store/read.ts";
 import { listFolders } from "../store/summaries.ts";
 
 const CLAIM_WAIT_MS = 15_000;
-const CLOSE_WAIT_MS = 5000;
 
 /** Runs `use` as the brief owner of an ended operation, once its last owner has cleaned up. */
 export async function withClaim<T>(folder: OperationFolder, use: () => T | Promise<T>): Promise<T> {
@@ -46,12 +43,4 @@ export function checkContinuable({ folder, operation }: Stored): void {
   if (operation.started && !existsSync(folder.store.session(operation.request.thread))) {
     throw new Refusal("unavailable", `The session file of operation ${folder.id} is missing. Delegate a new task.`);
   }
-}
-
-/** The launcher closes its own pane, so no other can be hit (invariant 13). */
-export async function closeWorkspace({ folder, operation }: Stored): Promise<Workspace> {
-  const placement = operation.worker?.placement ?? readPlacement(folder);
-  if (!placement || !hostOf(placement).hasWorkspaces) return "none";
-  signal(placement.launcher, "SIGTERM");
-  return (await untilGone([placement.launcher], CLOSE_WAIT_MS)) ? "closed" : "open";
 }

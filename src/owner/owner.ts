@@ -28,7 +28,7 @@ const CATCH_UP_MS = 1000;
 export class Owner implements LocalOwner {
   readonly folder: OperationFolder;
   readonly claim: Claim;
-  readonly surroundings: LaunchContext | undefined;
+  readonly launchContext: LaunchContext | undefined;
   readonly released: Promise<unknown>;
   readonly #server: OwnerServer;
   readonly #subscribers = new Set<() => void>();
@@ -40,10 +40,10 @@ export class Owner implements LocalOwner {
   #cancelStartDeadline: (() => void) | undefined;
   #resolveReleased: ((error: unknown) => void) | undefined;
 
-  constructor(folder: OperationFolder, claim: Claim, surroundings: LaunchContext | undefined) {
+  constructor(folder: OperationFolder, claim: Claim, launchContext: LaunchContext | undefined) {
     this.folder = folder;
     this.claim = claim;
-    this.surroundings = surroundings;
+    this.launchContext = launchContext;
     this.released = new Promise((resolve) => {
       this.#resolveReleased = resolve;
     });
@@ -72,9 +72,9 @@ export class Owner implements LocalOwner {
   }
 
   launch(plan: Plan): void {
-    const { surroundings } = this;
-    if (!surroundings) throw new Error("An owner without the caller's environment cannot launch");
-    this.#launch ??= launchWorker(this.folder, plan, surroundings).then(
+    const { launchContext } = this;
+    if (!launchContext) throw new Error("An owner without the caller's environment cannot launch");
+    this.#launch ??= launchWorker(this.folder, plan, launchContext).then(
       () => this.#inBackground(this.#server.expectWorker()),
       (error) => void this.dispatch({ type: "unlaunched", problem: messageOf(error) }),
     );
@@ -94,7 +94,7 @@ export class Owner implements LocalOwner {
     } catch (error) {
       return this.#giveUp(error);
     }
-    this.dispatch({ type: "adopt", owner: ownIdentity(), hasEnvironment: this.surroundings !== undefined });
+    this.dispatch({ type: "adopt", owner: ownIdentity(), hasEnvironment: this.launchContext !== undefined });
   }
 
   dispatch(input: Input, result?: Uint8Array): boolean {

@@ -62,10 +62,10 @@ export class WorkerQueue {
     const passed = owners.filter((_, index) => held[index]);
     if (passed.length === 0) return;
     await startDetachedOwner(this.maxWorkers, (successor) =>
-      passed.flatMap(({ folder, claim, surroundings, snapshot }) => {
+      passed.flatMap(({ folder, claim, launchContext, snapshot }) => {
         const next = passClaim(folder, claim.number, successor);
         const queued = snapshot?.operation.state === "queued";
-        return next ? [{ folder: folder.path, claim: next, surroundings: queued ? surroundings : undefined }] : [];
+        return next ? [{ folder: folder.path, claim: next, launchContext: queued ? launchContext : undefined }] : [];
       }),
     );
   }

@@ -2,13 +2,12 @@ import { existsSync, rmSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { requestCancel } from "../client/requests.ts";
 import { changesIn, removeIfUntouched } from "../git/branch-worktree.ts";
-import { hostOf } from "../hosts/hosts.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import type { Workspace } from "../operation/events.ts";
-import { addUsage, type StopEvidence, type Usage } from "../operation/evidence.ts";
+import { addUsage, MAX_EVIDENCE_ENTRIES, type StopEvidence, type Usage } from "../operation/evidence.ts";
 import type { StopPlan } from "../operation/stop-policy.ts";
-import { keepsScreen, planStop } from "../operation/stop-policy.ts";
-import { findDescendants } from "../process/descendants.ts";
+import { planStop } from "../operation/stop-policy.ts";
+import { findDescendants, surveyDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
 import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
 import { processTable } from "../process/table.ts";
@@ -25,18 +24,21 @@ import type { OperationFolder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { socketPath } from "../store/socket-path.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
+import { markRead } from "../store/unread.ts";
+import { settleWorkspace } from "./workspace.ts";
 
 const LAUNCHER_WAIT_MS = 5000;
 
 /** Stops what the worker's extensions started, since most of them get no `session_shutdown` to do it in. */
 async function stopServices(folder: OperationFolder, taskBeganAtMs: number): ReturnType<typeof stopDescendants> {
-  const findAll = () => findDescendants(folder.id, readProcesses(folder, "offspring"));
-  const all = findAll();
-  const early = all.filter(({ startTime }) => processTable.startedByMs(startTime) <= taskBeganAtMs);
+  const survey = () => surveyDescendants(folder.id, readProcesses(folder, "offspring"));
+  const before = survey();
+  const early = before.own.filter(({ startTime }) => processTable.startedByMs(startTime) <= taskBeganAtMs);
   const services = [...early, ...readProcesses(folder, "services")];
-  if (services.length === 0) return { stopped: 0, survivors: all };
+  if (services.length === 0) return { stopped: [], survivors: before.own, spared: before.spared };
   const { stopped } = await stopDescendants(undefined, services);
-  return { stopped, survivors: findAll() };
+  const { own, spared } = survey();
+  return { stopped, survivors: own, spared };
 }
 
 function taskBeganAtMs(stored: Stored | undefined): number {
@@ -63,12 +65,21 @@ export async function stopWorker(
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
   signal(launcher, "SIGCONT");
-  const { stopped, survivors } = plan.leavesWorkRunning
+  const { stopped, survivors, spared } = plan.leavesWorkRunning
     ? await stopServices(folder, taskBeganAtMs(stored))
     : await stopDescendants(folder.id, [...known, ...readProcesses(folder, "offspring")]);
   await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
   const exitStatus = readExitStatus(folder);
-  return { ...nothing, worker: "gone", exitStatus, lastSignal, descendantsStopped: stopped, leftRunning: survivors };
+  return {
+    ...nothing,
+    worker: "gone",
+    exitStatus,
+    lastSignal,
+    descendantsStopped: stopped.length,
+    stopped: stopped.slice(0, MAX_EVIDENCE_ENTRIES),
+    spared,
+    leftRunning: survivors,
+  };
 }
 
 /** Stops the worker and, unless it is completing, everything that it started, and gathers what shows it. */
@@ -123,20 +134,20 @@ async function cancelChildren(stored: Stored): Promise<string[]> {
 export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> {
   const { folder, operation } = stored;
   const { state, end, request } = operation;
-  const placement = operation.worker?.placement ?? readPlacement(folder);
-  const hasWorkspace = placement !== undefined && hostOf(placement).hasWorkspaces;
-  const isLeaving = state !== "unknown" && !(hasWorkspace && keepsScreen(operation));
-  const gone = await untilGone(placement ? [placement.launcher] : [], isLeaving ? LAUNCHER_WAIT_MS : 0);
+  const workspace = await settleWorkspace(stored);
+  const launcher = readPlacement(folder)?.launcher;
+  const isLeaving = state !== "unknown" && workspace !== "open";
+  const gone = await untilGone(launcher ? [launcher] : [], isLeaving ? LAUNCHER_WAIT_MS : 0);
+  if (!operation.acceptance) markRead(folder);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
   for (const name of ["output", "launcher-errors", "offspring", "services", "starting"] as const)
     rmSync(folder.file(name), { force: true });
   indexSummaries(folder.store, [summarize(stored)]);
   const { worktree } = request.resolved;
-  if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0) {
+  if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0 && !end.stop.spared?.length) {
     // A worktree that git cannot inspect or remove stays, which is the safe side.
     await orLog("remove a worktree", removeIfUntouched(request.caller.repository, worktree));
   }
-  if (!hasWorkspace) return "none";
-  return gone ? "closed" : "open";
+  return workspace;
 }

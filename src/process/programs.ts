@@ -16,7 +16,7 @@ export function markerPath(index: number): string {
   return join(PACKAGE_ROOT, "dist", "worker", `marker-${index}.cjs`);
 }
 
-type Program = "owner" | "herdr-start" | "herdr-hold" | "terminal" | "cli";
+type Program = "owner" | "herdr-start" | "herdr-hold" | "terminal" | "tmux-window" | "cli";
 
 export function programPath(program: Program): string {
   return join(PACKAGE_ROOT, "dist", "bundles", `${program}.cjs`);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NamedProcess, ProcessIdentity, StopEvidence } from "../operation/evidence.ts";
+import type { FirstStep } from "../operation/stop-policy.ts";
 import { surveyDescendants } from "./descendants.ts";
 import { isSameProcess, probe, signal } from "./identity.ts";
 import { processTable } from "./table.ts";
@@ -32,12 +33,10 @@ export function untilGone(processes: readonly ProcessIdentity[], timeoutMs: numb
   return until(() => processes.every((identity) => probe(identity) !== "alive"), timeoutMs);
 }
 
-const LADDER = ["ask", "SIGTERM", "SIGKILL"] as const;
-/** With `ask`, the process has been asked to exit by other means, and gets the time to. */
-export type Rung = (typeof LADDER)[number];
+const LADDER: readonly FirstStep[] = ["ask", "SIGTERM", "SIGKILL"];
 
 /** Wakes a process and goes up the ladder from `first` until it is gone. Gives the last signal that was needed. */
-export async function stopProcess(identity: ProcessIdentity, first: Rung): Promise<StopEvidence["lastSignal"]> {
+export async function stopProcess(identity: ProcessIdentity, first: FirstStep): Promise<StopEvidence["lastSignal"]> {
   let lastSignal: StopEvidence["lastSignal"];
   signal(identity, "SIGCONT");
   for (const rung of LADDER.slice(LADDER.indexOf(first))) {
@@ -52,12 +51,11 @@ export async function stopProcess(identity: ProcessIdentity, first: Rung): Promi
 }
 
 export interface DescendantsStop {
-  readonly stopped: number;
-  readonly stoppedProcesses?: NamedProcess[];
+  readonly stopped: NamedProcess[];
   /** What should have stopped and has not. */
   readonly survivors: NamedProcess[];
   /** Daemons that others may be using. They were not signalled, and are no survivors. */
-  readonly spared?: NamedProcess[];
+  readonly spared: NamedProcess[];
 }
 
 /**
@@ -85,6 +83,6 @@ export async function stopDescendants(
     survey = surveyDescendants(mark, known, survey.own);
   }
   const { own: survivors, spared } = survey;
-  const stoppedProcesses = [...signalled.values()].filter((one) => !survivors.some((left) => isSameProcess(one, left)));
-  return { stopped: stoppedProcesses.length, stoppedProcesses, survivors, spared };
+  const stopped = [...signalled.values()].filter((one) => !survivors.some((left) => isSameProcess(one, left)));
+  return { stopped, survivors, spared };
 }

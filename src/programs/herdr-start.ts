@@ -4,6 +4,7 @@ import { logCrashes } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
 import { unpack } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
+import { withLimitMark } from "../process/limit-mark.ts";
 import { place, readLaunch } from "../store/launch-files.ts";
 import { OperationFolder } from "../store/layout.ts";
 
@@ -18,5 +19,6 @@ if (place(folder, { launcher: identityOf(process.ppid), worker: ownIdentity(), t
   if (!process.execve) throw new Error(`Pions needs Node 22.19 or later, and this is ${process.version}`);
   // Herdr starts a pane in the home folder when its own is missing.
   process.chdir(config.cwd);
-  process.execve(program, [program, ...args], unpack(pane, { id: folder.id, folder: folder.path, cwd: config.cwd }));
+  const command = withLimitMark([program, ...args], folder.id);
+  process.execve(command[0], command, unpack(pane, { id: folder.id, folder: folder.path, cwd: config.cwd }));
 }

@@ -11,20 +11,18 @@ import { WorkerQueue } from "../owner/queue.ts";
 import { Claim, releaseClaim } from "../store/claims.ts";
 import { OperationFolder } from "../store/layout.ts";
 
-/** What a Pi from before an update hands over is not enough to launch with, and counts as lost. */
-const surroundings = v.fallback(v.optional(LaunchContext), undefined);
-const Handover = v.object({ folder: v.string(), claim: Claim, surroundings });
+const Handover = v.object({ folder: v.string(), claim: Claim, launchContext: v.optional(LaunchContext) });
 /** A worker or a Pi of an earlier release may write this, so its names do not change. */
 const Briefing = v.object({ maxWorkers: v.number(), charges: v.array(Handover) });
 
 async function carry(
   queue: WorkerQueue,
-  { folder: path, claim, surroundings }: v.InferOutput<typeof Handover>,
+  { folder: path, claim, launchContext }: v.InferOutput<typeof Handover>,
 ): Promise<unknown> {
   const folder = OperationFolder.at(path);
   let owner: Owner;
   try {
-    owner = new Owner(folder, claim, surroundings);
+    owner = new Owner(folder, claim, launchContext);
   } catch (error) {
     releaseClaim(folder, claim);
     throw error;

@@ -6,6 +6,7 @@ import { unlessMissing } from "../base/files.ts";
 import { DEFAULT_SIZE, Screen, screenText } from "../hosts/embedded/screen.ts";
 import { unpack } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
+import { withLimitMark } from "../process/limit-mark.ts";
 import { place, readLaunch, SIGNALLED_STATUS, writeExitStatus } from "../store/launch-files.ts";
 import { OperationFolder } from "../store/layout.ts";
 import { socketPath } from "../store/socket-path.ts";
@@ -19,11 +20,12 @@ logCrashes("embedded launcher");
 const folder = OperationFolder.at(process.argv[2] ?? "");
 const { program, args, config } = readLaunch(folder);
 const env = unpack(TERMINAL, { id: folder.id, folder: folder.path, cwd: config.cwd });
-const pty = spawn(program, args, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd: config.cwd, env });
+const [marked, ...markedArgs] = withLimitMark([program, ...args], folder.id);
+const pty = spawn(marked, markedArgs, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd: config.cwd, env });
 const socket = socketPath(folder, "t");
 const screen = new Screen();
 
-const terminal = { host: "embedded", socket } as const;
+const terminal = { host: process.argv[3] ?? "embedded", socket };
 if (!place(folder, { launcher: ownIdentity(), worker: identityOf(pty.pid), terminal })) pty.kill("SIGKILL");
 
 const viewers = import("../hosts/embedded/viewers.ts").then(({ serveViewers }) =>

@@ -1,6 +1,6 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import * as v from "valibot";
-import { createOnce, readIfPresent, writePrivate } from "../base/files.ts";
+import { createOnce, readIfPresent, unlessMissing, writePrivate } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
 import { plain } from "../base/plain.ts";
 import { ResolvedConfig } from "../operation/configuration.ts";
@@ -98,4 +98,22 @@ export function readLastOutput(folder: OperationFolder): string {
     .filter((line) => /[^\s─━]/.test(line))
     .join("\n")
     .slice(-MAX_MESSAGE_BYTES / 3);
+}
+
+/** Where a person who steps out of the worker goes back to, in the host's own terms. */
+export function noteWayBack(folder: OperationFolder, place: string | undefined): void {
+  if (place) writePrivate(folder.file("way-back"), place);
+}
+
+export function readWayBack(folder: OperationFolder): string | undefined {
+  return readIfPresent(folder.file("way-back"))?.toString();
+}
+
+/** Tells whoever waits for the workspace to close that a person is in it, and that it closes when they leave. */
+export function noteKeptForPerson(folder: OperationFolder): void {
+  unlessMissing(() => writePrivate(folder.file("kept-for-person"), ""));
+}
+
+export function isKeptForPerson(folder: OperationFolder): boolean {
+  return existsSync(folder.file("kept-for-person"));
 }

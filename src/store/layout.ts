@@ -31,6 +31,11 @@ export class RepositoryStore {
     return join(this.path, "unfinished");
   }
 
+  /** An empty file for each operation whose end nobody has been shown yet. It is a hint, and no record of delivery. */
+  get unread(): string {
+    return join(this.path, "unread");
+  }
+
   get summaries(): string {
     return join(this.path, "summaries.jsonl");
   }
@@ -65,7 +70,10 @@ type OperationFile =
   | "starting"
   | "exit"
   | "output"
-  | "launcher-errors";
+  | "launcher-errors"
+  | "window.json"
+  | "way-back"
+  | "kept-for-person";
 
 /** One operation's folder. */
 export class OperationFolder {

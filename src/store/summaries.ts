@@ -15,6 +15,8 @@ export interface Summary {
   readonly name: string;
   readonly state: State;
   readonly reason?: string;
+  /** How many requirements the worker does not claim to have met, if any. */
+  readonly unmet?: number;
   readonly closed: boolean;
   readonly model: string;
   readonly requestedAt: number;
@@ -24,7 +26,7 @@ export interface Summary {
 }
 
 /** The index spares a list from reading every log. Its lines have another version whenever `Summary` changes. */
-const INDEX_VERSION = 1;
+const INDEX_VERSION = 2;
 
 /** A line that parses is whole, and only Pions writes them. Checking each field would be a third of a long list's time. */
 function isIndexLine(json: unknown): json is [typeof INDEX_VERSION, Summary] {
@@ -38,7 +40,7 @@ export interface Listing {
 }
 
 export function summarize(stored: Stored): Summary {
-  const { request, state, end, closed, evidence } = stored.operation;
+  const { request, state, end, closed, evidence, acceptance } = stored.operation;
   return {
     operationId: request.id,
     thread: request.thread,
@@ -46,6 +48,7 @@ export function summarize(stored: Stored): Summary {
     name: labelOf(stored),
     state,
     reason: end?.cause?.reason,
+    unmet: acceptance?.verdicts.filter(({ status }) => status !== "met").length || undefined,
     closed,
     model: modelLabel(request.resolved.model),
     ...timesOf(stored),

@@ -67,7 +67,7 @@ test("descendants are found by mark and by ancestry, and Pions' own helpers are 
         .sort(),
     )
     .toEqual([identity.pid, orphan, unmarked].sort());
-  expect(await stopDescendants(mark, [])).toMatchObject({ stopped: 3, survivors: [], spared: [] });
+  expect(await stopDescendants(mark, [])).toMatchObject({ stopped: [{}, {}, {}], survivors: [], spared: [] });
   expect(probe(identityOf(helper))).toBe("alive");
 });
 

@@ -37,7 +37,7 @@ describe.runIf(hasLimitMark)("with the limit mark", () => {
     const stop = await stopDescendants(worker.mark, []);
     expect(probe(daemon)).toBe("gone");
     expect(stop).toMatchObject({ survivors: [], spared: [] });
-    expect(namesOf(stop.stoppedProcesses)).toContain(name);
+    expect(namesOf(stop.stopped)).toContain(name);
   }
 
   test("a process that shed its group, parent and environment is stopped", async () => {

@@ -29,7 +29,7 @@ describe.skipIf(lacks("tmux"))("a tmux server that the worker started", () => {
     await worker.run("tail -f /dev/null &");
     await expect.poll(() => namesOf(findDescendants(worker.mark, []))).toEqual(["tail"]);
     expect(await stopDescendants(worker.mark, [])).toMatchObject({
-      stoppedProcesses: [{ name: "tail" }],
+      stopped: [{ name: "tail" }],
       spared: [{ name: expect.stringContaining("tmux") }],
       survivors: [],
     });
@@ -92,7 +92,7 @@ for (const [program, title, script] of [
     const work = await worker.processIn("pid");
     const stop = await stopDescendants(worker.mark, []);
     expect(stop).toMatchObject({ spared: [], survivors: [] });
-    expect(namesOf(stop.stoppedProcesses)).toContain(program);
+    expect(namesOf(stop.stopped)).toContain(program);
     expect(probe(work)).toBe("gone");
   });
 }
@@ -125,7 +125,7 @@ describe.runIf(canRunSshd && hasLimitMark)("against a loopback sshd", () => {
     const worker = await withServer();
     await worker.run(`ssh -F ssh.conf -S "$PWD/master" ${options}`);
     const stop = await stopDescendants(worker.mark, []);
-    expect(stop).toMatchObject({ spared: [{ name: "ssh" }], stoppedProcesses: [] });
+    expect(stop).toMatchObject({ spared: [{ name: "ssh" }], stopped: [] });
     expect(worker.runAsPerson('ssh -F ssh.conf -o ProxyCommand=false -S "$PWD/master" here echo hi')).toBe("hi\n");
   });
 
@@ -134,15 +134,15 @@ describe.runIf(canRunSshd && hasLimitMark)("against a loopback sshd", () => {
     const ssh = 'ssh -F ssh.conf -S "$PWD/master"';
     await worker.run(`${ssh} -MfN here; (sleep 60 | ${ssh} here "echo 1 >$PWD/began; cat" &)`);
     await worker.processIn("began");
-    const { spared, stoppedProcesses } = await stopDescendants(worker.mark, []);
+    const { spared, stopped } = await stopDescendants(worker.mark, []);
     expect(namesOf(spared)).toEqual(["ssh"]);
-    expect(namesOf(stoppedProcesses)).toEqual(["sleep", "ssh"]);
+    expect(namesOf(stopped)).toEqual(["sleep", "ssh"]);
   });
 
   test("an ssh in the background that is no master is stopped", async () => {
     const worker = await withServer();
     await worker.run("ssh -F ssh.conf -fN here");
-    expect(await stopDescendants(worker.mark, [])).toMatchObject({ spared: [], stoppedProcesses: [{ name: "ssh" }] });
+    expect(await stopDescendants(worker.mark, [])).toMatchObject({ spared: [], stopped: [{ name: "ssh" }] });
   });
 });
 

@@ -3,7 +3,7 @@ import { resultOf } from "../../format/record.ts";
 import { addUsage, tokensOf } from "../../operation/evidence.ts";
 import type { CallerSession } from "../session.ts";
 import { USAGE_KIND, usageKey } from "./ledger.ts";
-import { endKey, newsKey, noticeOf } from "./news.ts";
+import { endKey, markTold, newsKey, noticeOf } from "./news.ts";
 
 /** How long an ending waits for others to share its notice, while there are others to wait for. */
 const GATHER_MS = 100;
@@ -45,7 +45,9 @@ export function announceOperations(session: CallerSession): void {
         return key !== undefined && !told.has(key);
       });
     // A prompt that is on its way will not wait for the gathering to end.
-    return notify === "off" || (gathering && notices.mayWake) ? undefined : noticeOf(due, notify);
+    if (notify === "off" || (gathering && notices.mayWake)) return undefined;
+    const notice = noticeOf(due, notify);
+    return notice && { ...notice, onSent: () => markTold(work.store, notice.details.told) };
   });
 }
 

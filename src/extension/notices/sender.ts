@@ -1,5 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { maskOf } from "../../base/secrets.ts";
+import { maskOf, maskWithin } from "../../base/secrets.ts";
 import { knownSecrets } from "../../pi/credentials.ts";
 import type { Ledger } from "./ledger.ts";
 
@@ -12,6 +12,7 @@ export interface Notice {
   readonly details: { readonly told: readonly string[] };
   /** `wake` starts a turn, `card` waits in the context for the next one, and `aside` never enters the context. */
   readonly manner: "wake" | "card" | "aside";
+  onSent?(): void;
 }
 
 /** Gives the next notice that is due, leaving out whatever the session has been told. */
@@ -87,8 +88,12 @@ export class NoticeSender {
     return mustWait ? undefined : source(this.#ledger.read());
   }
 
-  #send({ customType, text: unmasked, details, manner }: Notice): "woken" | "placed" {
-    const text = maskOf(knownSecrets())(unmasked);
+  #send(notice: Notice): "woken" | "placed" {
+    const { customType, manner } = notice;
+    const mask = maskOf(knownSecrets());
+    const text = mask(notice.text);
+    const details = Object.assign({}, maskWithin(notice.details, mask), { told: notice.details.told });
+    notice.onSent?.();
     const triggerTurn = manner === "wake" && this.mayWake;
     if (manner === "aside") this.#pi.appendEntry(customType, { ...details, text });
     else this.#pi.sendMessage({ customType, content: text, display: true, details }, { triggerTurn });

@@ -4,7 +4,7 @@ import { close } from "../../api/close.ts";
 import { checkNotAbove, find } from "../../api/find.ts";
 import { send } from "../../api/send.ts";
 import { recover, snapshotOf } from "../../client/observe.ts";
-import { sentNote } from "../../format/outcome.ts";
+import { closedText, sentNote } from "../../format/outcome.ts";
 import { statusAt } from "../../format/record.ts";
 import { latestInThread } from "../../store/threads.ts";
 import { blockKey, endKey, questionKeys } from "../notices/news.ts";
@@ -78,7 +78,7 @@ export const closeTool: Tool<typeof CloseInput> = {
     checkNotAbove(session.work, last.folder);
     const closed = await close(last, session.caller.signature, force);
     return {
-      blocks: [`The thread of operation ${closed.folder.id} is closed.`],
+      blocks: [closedText(closed)],
       details: { ...statusAt(closed), closed: true },
     };
   },

@@ -9,6 +9,7 @@ import { Type } from "typebox";
 import * as v from "valibot";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { explainIssue } from "../../config/source.ts";
+import { markTold } from "../notices/news.ts";
 import type { CallerSession } from "../session.ts";
 import { rowRenderers } from "../views/rows.ts";
 import { OUTPUT_SCHEMA, type Reply } from "./reply.ts";
@@ -119,6 +120,7 @@ export function register<Schema extends InputSchema>(
         const update = (partial: Reply): void => onUpdate?.(asResult(partial));
         const reply = await tool.run(parseInput(input, params), { session, toolCallId, ctx, signal, update });
         for (const key of reply.details.told ?? []) session.ledger.replied.add(key);
+        markTold(session.work.store, reply.details.told ?? []);
         return asResult(reply);
       } catch (error) {
         const { code, message } = asRefusal(error);

@@ -3,15 +3,14 @@ import type { CallerSession } from "../session.ts";
 import { watchItems } from "../watches/views.ts";
 import type { Watches } from "../watches/watches.ts";
 import { operationItems } from "./operation-items.ts";
-import { Panel, type PanelAction } from "./panel.ts";
+import { Panel } from "./panel.ts";
 
 /** For clocks, and for operations that other sessions follow. */
 const TICK_MS = 1000;
 const COALESCE_MS = 100;
 
-/** Resolves when the panel is closed. Notices wait until then, so that no turn begins behind it. */
+/** Resolves when the panel is closed. The person may be away from it, so notices do not wait for that. */
 export async function openPanel(ctx: ExtensionContext, session: CallerSession, watches: Watches): Promise<void> {
-  const release = session.notices.hold();
   let panel: Panel | undefined;
   let pending: NodeJS.Timeout | undefined;
   const refreshSoon = (): void => {
@@ -22,12 +21,22 @@ export async function openPanel(ctx: ExtensionContext, session: CallerSession, w
   };
   const ticker = setInterval(refreshSoon, TICK_MS).unref();
   session.events.on("change", refreshSoon);
-  const show = (): Promise<PanelAction | undefined> =>
+  const show = (): Promise<void> =>
     ctx.ui.custom((tui, theme, keys, close) => {
+      const withTerminal = async <Value>(use: () => Promise<Value>): Promise<Value> => {
+        tui.stop();
+        try {
+          return await use();
+        } finally {
+          tui.start();
+          tui.requestRender(true);
+        }
+      };
       panel = new Panel({
         theme,
         keys,
-        close,
+        close: () => close(),
+        withTerminal,
         items: (everything) =>
           session.work.isClosed ? [] : [...watchItems(watches), ...operationItems(session, everything)],
         terminalRows: () => tui.terminal.rows,
@@ -36,13 +45,10 @@ export async function openPanel(ctx: ExtensionContext, session: CallerSession, w
       return panel;
     });
   try {
-    for (let action = await show(); action && !session.work.isClosed; action = await show()) {
-      await action.run("").catch((error) => session.warn(error));
-    }
+    await show();
   } finally {
     clearInterval(ticker);
     clearTimeout(pending);
     session.events.off("change", refreshSoon);
-    release();
   }
 }

@@ -17,10 +17,13 @@ export interface PanelAction {
   readonly label: string;
   /** `twice` wants the key again, on the same item. `text` asks for a line first. */
   readonly needs?: "twice" | "text";
-  /** It needs the screen, so the panel closes first and comes back afterwards. */
-  readonly leavesPanel?: boolean;
   /** Gives a few words on what came of it. */
-  run(text: string): Promise<string>;
+  run(text: string, panel: PanelControls): Promise<string>;
+}
+
+export interface PanelControls {
+  /** Takes Pi off the terminal for as long as `use` runs. */
+  withTerminal<Value>(use: () => Promise<Value>): Promise<Value>;
 }
 
 export interface PanelItem {
@@ -30,13 +33,13 @@ export interface PanelItem {
   details(theme: Theme): string[];
 }
 
-export interface PanelContext {
+export interface PanelContext extends PanelControls {
   readonly theme: Theme;
   readonly keys: KeybindingsManager;
   items(everything: boolean): PanelItem[];
   terminalRows(): number;
   redraw(): void;
-  close(then?: PanelAction): void;
+  close(): void;
 }
 
 const SCOPE_KEY = "a";
@@ -60,8 +63,8 @@ export class Panel implements Component, Focusable {
   #prompt: { input: Input; label: string } | undefined;
   #message = "";
 
-  constructor(surroundings: PanelContext) {
-    this.#around = surroundings;
+  constructor(around: PanelContext) {
+    this.#around = around;
     this.refresh();
   }
 
@@ -113,6 +116,9 @@ export class Panel implements Component, Focusable {
       this.#items
         .slice(this.#top, end)
         .map((item) => `${item.id === this.#selectedId ? theme.fg("accent", "›") : " "} ${item.line(theme)}`);
+
+    if (total === 0 && !this.#everything)
+      body.push(theme.fg("muted", `  Press ${SCOPE_KEY} for all of the repository's.`));
 
     const position = total > 0 ? `${this.#top + 1}-${end}/${total}` : "empty";
     const scope = details ? "details" : this.#everything ? "repository" : "this session";
@@ -168,7 +174,6 @@ export class Panel implements Component, Focusable {
       this.#armed = `${action.key} ${this.#selectedId}`;
       this.#message = `Press ${action.key} again to ${action.label} ${this.#selectedId?.slice(0, 8)}.`;
     } else if (action?.needs === "text") this.#ask(action);
-    else if (action?.leavesPanel) this.#around.close(action);
     else if (action) void this.#run(action, "");
   }
 
@@ -192,7 +197,7 @@ export class Panel implements Component, Focusable {
 
   async #run(action: PanelAction, text: string): Promise<void> {
     this.#message = `${action.label}…`;
-    this.#message = await action.run(text).catch((error) => asRefusal(error).message);
+    this.#message = await action.run(text, this.#around).catch((error) => asRefusal(error).message);
     this.refresh();
   }
 }

@@ -2,7 +2,7 @@ import { type ExtensionAPI, getMarkdownTheme, type Theme, type ToolRenderers } f
 import { Box, type Component, Markdown, wrapTextWithAnsi } from "@earendil-works/pi-tui";
 import * as v from "valibot";
 import { shortId } from "../../base/ids.ts";
-import { clip, oneLine, plain } from "../../base/plain.ts";
+import { clip, firstLine, oneLine, plain } from "../../base/plain.ts";
 import { figuresOf, OperationStatus } from "../../format/record.ts";
 import { NOTICE_TYPE } from "../notices/news.ts";
 import { lines, paintState } from "./lines.ts";
@@ -33,7 +33,8 @@ function heading(theme: Theme, action: string, name: string | undefined, ...rest
 }
 
 function status(theme: Theme, current: OperationStatus): string {
-  const rest = [...figuresOf(current), ...(current.activity ? [oneLine(current.activity, 200)] : [])];
+  const latest = current.activity ?? current.answerLine;
+  const rest = [...figuresOf(current), ...(latest ? [oneLine(latest, 200)] : [])];
   return `${paintState(theme, current.state)} ${theme.fg("muted", `· ${rest.join(" · ")}`)}`;
 }
 
@@ -75,19 +76,21 @@ export function rowRenderers(toolName: string): ToolRenderers {
       const summary = (): string => {
         // A finished row stands still. One that changed above the visible screen would have Pi redraw everything.
         if (only && isPartial) return status(theme, { ...only, elapsedMs: Date.now() - only.requestedAt });
-        if (only && !refused)
-          return status(theme, {
-            ...only,
-            activity: only.activity ?? (only.endedAt ? undefined : "in the background"),
-          });
+        if (only && !refused && !only.endedAt && only.state !== "blocked")
+          return theme.fg("muted", "in the background");
+        if (only && !refused) return status(theme, { ...only, answerLine: answer && firstLine(answer, 200) });
         if (only || statuses.length === 0)
           return theme.fg(context.isError ? "error" : "muted", oneLine(texts[0] ?? "", 300));
         const states = [...new Set(statuses.map(({ state }) => state))];
-        return states
-          .map((state) =>
-            paintState(theme, state, `${statuses.filter((item) => item.state === state).length} ${state}`),
-          )
-          .join(" · ");
+        const unmet = statuses.filter((item) => item.unmet).length;
+        const warning = unmet > 0 ? theme.fg("warning", ` · ${unmet} with unmet requirements`) : "";
+        return (
+          states
+            .map((state) =>
+              paintState(theme, state, `${statuses.filter((item) => item.state === state).length} ${state}`),
+            )
+            .join(" · ") + warning
+        );
       };
       if (!expanded) return lines(() => [summary()]);
       const noted = plain(clip(notes.join("\n"), MAX_EXPANDED_CHARS));

@@ -12,6 +12,7 @@ import { stopDescendants } from "../../process/stop.ts";
 import type { WatchSpec } from "./spec.ts";
 
 const MAX_OUTPUT_BYTES = 64 * 1024;
+const STOP_GRACE_MS = 500;
 const MAX_DATA_BYTES = 8192;
 
 const summary = v.pipe(v.string(), v.maxLength(500));
@@ -106,7 +107,7 @@ export async function runCheck(
   if (cutShort) {
     if (child.exitCode === null && child.signalCode === null) killGroup(child.pid);
     // What has left the group still has the mark.
-    await stopDescendants(mark, []);
+    await stopDescendants(mark, [], STOP_GRACE_MS);
     child.stdout?.destroy();
     child.stderr?.destroy();
     return failure(cutShort);

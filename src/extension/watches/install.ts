@@ -33,6 +33,7 @@ export function installWatches(pi: ExtensionAPI, current: () => CallerSession | 
     }
     const notice = watchNotice([first, ...rest]);
     if (notice.manner === "wake") wokenBy = notice.watchIds;
+    else session.ctx.ui.notify(`Pions: ${notice.headline}`);
     for (const id of notice.watchIds)
       active.registry.logOf(active.registry.find(id)).write("delivered", { as: first.watch.spec.delivery });
     setImmediate(() => session.events.emit("change"));

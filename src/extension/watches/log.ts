@@ -1,5 +1,5 @@
 import { closeSync, constants, existsSync, lstatSync, mkdirSync, openSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createOnce, FILE_MODE, FOLDER_MODE, unlessMissing } from "../../base/files.ts";
 import { shortId } from "../../base/ids.ts";
 import { plainJson } from "../../base/plain.ts";
@@ -58,13 +58,17 @@ export class WatchLog {
   }
 
   #prepare(): string {
-    const { id, spec } = this.#watch;
-    const logs = join(findRepository(spec.cwd ?? "."), ".pi", "logs");
-    const folder = join(logs, "monitor");
-    mkdirSync(logs, { recursive: true });
+    const path = logPathOf(this.#watch);
+    const folder = dirname(path);
+    mkdirSync(dirname(folder), { recursive: true });
     mkdirSync(folder, { recursive: true, mode: FOLDER_MODE });
     if (!existsSync(join(folder, ".gitignore"))) createOnce(join(folder, ".gitignore"), "*\n");
-    const name = spec.name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "");
-    return join(folder, `${[...name].slice(0, 48).join("") || "watch"}-${shortId(id)}.jsonl`);
+    return path;
   }
+}
+
+export function logPathOf({ id, spec }: Pick<Watch, "id" | "spec">): string {
+  const name = spec.name.replace(/[^\p{L}\p{N}_-]+/gu, "-").replace(/^-|-$/g, "");
+  const file = `${[...name].slice(0, 48).join("") || "watch"}-${shortId(id)}.jsonl`;
+  return join(findRepository(spec.cwd ?? "."), ".pi", "logs", "monitor", file);
 }

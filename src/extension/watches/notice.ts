@@ -35,7 +35,9 @@ function batchText({ watch, batch }: Due, withData: boolean): string {
 }
 
 /** One message of whole batches, all of the first one's kind of delivery. The rest wait. */
-export function watchNotice(due: readonly [Due, ...Due[]]): Notice & { readonly watchIds: readonly string[] } {
+export function watchNotice(
+  due: readonly [Due, ...Due[]],
+): Notice & { readonly watchIds: readonly string[]; readonly headline: string } {
   const { delivery } = due[0].watch.spec;
   const taken: Due[] = [];
   let text = delivery === "explain" ? HEADER : "Pions: watches have news.";
@@ -51,5 +53,13 @@ export function watchNotice(due: readonly [Due, ...Due[]]): Notice & { readonly 
   );
   const details = { told: taken.map(({ batch }) => batch.key), lines };
   const watchIds = [...new Set(taken.map(({ watch }) => watch.id))];
-  return { customType: WATCH_NOTICE_TYPE, text, details, manner: delivery === "explain" ? "wake" : "aside", watchIds };
+  const headline = oneLine(lines[0] ?? "", 200) + (lines.length > 1 ? ` (and ${lines.length - 1} more)` : "");
+  return {
+    headline,
+    customType: WATCH_NOTICE_TYPE,
+    text,
+    details,
+    manner: delivery === "explain" ? "wake" : "aside",
+    watchIds,
+  };
 }

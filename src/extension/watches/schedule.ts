@@ -33,6 +33,7 @@ export interface Rounds {
   readonly signal: AbortSignal;
   /** Stores what is new. Once it returns, the cursor may advance. */
   take(events: readonly WatchEvent[], cursor: string | null): void;
+  checked(nextSeconds: number): void;
   /** With no `problem`, the failures are over. */
   failing(problem: string | undefined, isFinal: boolean): void;
 }
@@ -60,6 +61,7 @@ export async function keepChecking(watch: Watch, rounds: Rounds): Promise<void> 
     const hadFailed = failures > 0;
     failures = result.state === "ok" ? 0 : failures + 1;
     const nextSeconds = delaySeconds(spec.intervalSeconds, failures);
+    rounds.checked(nextSeconds);
     const outcome = result.state === "ok" ? { reported: result.events.length } : { failure: result.summary, failures };
     log.write("check", { durationMs: Math.round(performance.now() - startMs), ...outcome, nextSeconds }, () => ({
       command: [spec.command, ...spec.args],

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import * as v from "valibot";
@@ -10,9 +11,11 @@ import { parseInput } from "../tools/define.ts";
 import { paintState } from "../views/lines.ts";
 import type { PanelAction, PanelItem } from "../views/panel.ts";
 import { card } from "../views/rows.ts";
+import { logPathOf } from "./log.ts";
 import { eventLine } from "./notice.ts";
 import { WatchSpec } from "./spec.ts";
 import type { Watch } from "./state.ts";
+import { expiresAt } from "./state.ts";
 import type { Watches } from "./watches.ts";
 
 export const WATCH_VERBS = ["start", "list", "show", "stop", "resume"];
@@ -41,6 +44,19 @@ export function listText(watches: Watches, withEnded: boolean): string {
   );
 }
 
+function scheduleLines(watches: Watches, watch: Watch): string[] {
+  const { lastMs, nextMs } = watches.timesOf(watch);
+  const at = (ms: number | undefined): string =>
+    ms !== undefined && Number.isFinite(ms) ? new Date(ms).toISOString() : "none";
+  const hasLog = watch.spec.logLevel !== "off" && existsSync(watch.spec.cwd ?? ".");
+  return [
+    `Last check: ${at(lastMs)}`,
+    `Next check: ${at(nextMs)}`,
+    `Deadline: ${at(expiresAt(watch))}`,
+    `Log: ${hasLog ? logPathOf(watch) : "none"}`,
+  ];
+}
+
 /** A watch, one of its batches, or one event with its data. Batches and events count from 1. */
 export function statusText(watches: Watches, watch: Watch, batchNumber?: number, eventNumber?: number): string {
   const { spec, batches } = watch;
@@ -57,6 +73,7 @@ export function statusText(watches: Watches, watch: Watch, batchNumber?: number,
       `Purpose: ${spec.purpose}`,
       `Command: ${[spec.command, ...spec.args].map(shellWord).join(" ")}`,
       `Folder: ${spec.cwd}`,
+      ...scheduleLines(watches, watch),
     ];
     return [
       watchLine(watches, watch),

@@ -30,6 +30,7 @@ export class Watches {
   readonly #loops = new Map<string, Promise<void>>();
   /** The results of checks that have run through the gates, until their watches take them. */
   readonly #checkedAlready = new Map<string, CheckResult>();
+  readonly #times = new Map<string, { lastMs: number; nextMs: number }>();
   #expiry: NodeJS.Timeout | undefined;
 
   constructor(session: CallerSession) {
@@ -114,6 +115,12 @@ export class Watches {
     return this.#problems.has(watch.id) ? "retrying" : "running";
   }
 
+  /** When this Pi last checked the watch, and when it will again. */
+  timesOf({ id }: Watch): { lastMs?: number; nextMs?: number } {
+    const times = this.#times.get(id);
+    return { lastMs: times?.lastMs, nextMs: this.#checking.has(id) ? times?.nextMs : undefined };
+  }
+
   problemOf(watch: Watch): string | undefined {
     return this.registry.isLive(watch) ? (watch.pause?.reason ?? this.#problems.get(watch.id)) : undefined;
   }
@@ -157,6 +164,8 @@ export class Watches {
     this.#checkedAlready.delete(id);
     const rounds = {
       firstResult,
+      checked: (nextSeconds: number) =>
+        this.#times.set(id, { lastMs: Date.now(), nextMs: Date.now() + nextSeconds * 1000 }),
       slots: this.#slots,
       log: this.registry.logOf(watch),
       signal: checking.controller.signal,

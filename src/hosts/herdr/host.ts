@@ -4,10 +4,11 @@ import { orLog } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/environment.ts";
 import { HELPER_MARK, MARKER } from "../../process/descendants.ts";
 import { nodePath, programPath } from "../../process/programs.ts";
+import { noteWayBack } from "../../store/launch-files.ts";
 import { pack } from "../environment.ts";
 import { type Host, workspaceLabel } from "../host.ts";
 import { Anything, callHerdr, checkHerdr, herdrSocket } from "./api.ts";
-import { focusPane, labelPane } from "./pane.ts";
+import { herdrWorkspace, listWorkspaces } from "./pane.ts";
 
 /**
  * The pane's root process while Pi runs. A shell waits in 1 MB where Node needs 40, so the steps before and after
@@ -27,7 +28,6 @@ const LAUNCHER = [
 const NO_RC_FILES = { HOME: "/var/empty", ZDOTDIR: "/var/empty", XDG_CONFIG_HOME: "/var/empty", ENV: "" };
 
 const Created = v.object({ tab: v.object({ tab_id: v.string() }) });
-const Listed = v.object({ workspaces: v.array(v.object({ workspace_id: v.string(), label: v.string() })) });
 
 const checked = new Set<string>();
 
@@ -61,13 +61,11 @@ export async function openWorkspace(
 
 /** A create whose reply was lost may have happened, and then only the label, which has the id, finds it. */
 async function closeLabelled(socket: string, label: string): Promise<void> {
-  const { workspaces } = await callHerdr(socket, "workspace.list", {}, Listed);
-  const made = workspaces.find((workspace) => workspace.label === label);
+  const made = (await listWorkspaces(socket)).find((workspace) => workspace.label === label);
   if (made) await callHerdr(socket, "workspace.close", { workspace_id: made.workspace_id }, Anything);
 }
 
 export const herdrHost: Host = {
-  hasWorkspaces: true,
   isAround: (environment) => environment.HERDR_ENV === "1" && Boolean(environment.HERDR_SOCKET_PATH),
 
   findAbsence(environment) {
@@ -77,11 +75,16 @@ export const herdrHost: Host = {
   },
 
   describe: async (environment) => `Herdr ${await checkHerdr(herdrSocket(environment))}`,
-  showStatus: (placement, status) => orLog("label a Herdr pane", labelPane(placement, status)),
-  focus: focusPane,
   viewerSocket: () => undefined,
+  workspaceOf: herdrWorkspace,
+
+  async findRestored(environment) {
+    const workspaces = await listWorkspaces(herdrSocket(environment));
+    return workspaces.flatMap(({ label }) => /^Pions ([0-9a-f]{8})$/.exec(label)?.[1] ?? []);
+  },
 
   open(folder, cwd, environment) {
+    noteWayBack(folder, environment.HERDR_WORKSPACE_ID);
     const programs = [nodePath(), programPath("herdr-start"), programPath("herdr-hold")];
     return openWorkspace(herdrSocket(environment), workspaceLabel(folder.id), {
       cwd,
