@@ -31,6 +31,8 @@ describe.each(HERDRS)("$name", (server) => {
     expect((await box.cli("attach", id)).code).toBe(0);
     expect(await herdr.focused()).toBe(labelOf(id));
 
+    await herdr.call("workspace.focus", { workspace_id: herdr.own.workspace_id });
+    await pi.call("pions_wait", { operationIds: [id] });
     await pi.call("pions_send", { operationId: id, message: "That one." });
     expect([(await box.awaitRecord(id, "cleaned")).workspace, box.record(id, "requested").resolved.host]).toEqual([
       "closed",

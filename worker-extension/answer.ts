@@ -3,6 +3,7 @@ import { firstBytes } from "../src/base/plain.ts";
 import type { Cause, Reason } from "../src/operation/events.ts";
 import { causeOf } from "../src/operation/events.ts";
 import { MAX_MESSAGE_BYTES, MAX_RESULT_BYTES } from "../src/operation/limits.ts";
+import { isLocalFailure } from "../src/pi/errors.ts";
 import { textOf } from "../src/pi/messages.ts";
 
 export const REPORT_TOOL = "report_requirements";
@@ -32,6 +33,8 @@ export class Answer {
   }
 
   take(message: AssistantMessage): void {
+    // The answer was whole, and only Pi's copy of it could not be written.
+    if (isLocalFailure(message) && this.isWhole) return;
     const text = textOf(message);
     const tools = message.content.flatMap((part) => (part.type === "toolCall" ? part.name : []));
     const isWork = tools.some((name) => name !== REPORT_TOOL);
@@ -75,6 +78,8 @@ export class Answer {
   /** `halt` is why the worker was stopped short, if it was. */
   outcome(halt?: Cause): Outcome {
     const partial = halt?.reason === "limit" ? (this.#earlier?.text ?? this.#latestText) : "";
+    // An outage while the worker went back to its requirements does not cost the answer that it had given.
+    if (halt?.reason === "provider_error" && this.#earlier) return { text: this.#earlier.text };
     const outcome = halt ? { text: partial, failure: halt } : this.#withEarlier(this.#judge());
     if (Buffer.byteLength(outcome.text) <= MAX_RESULT_BYTES) return outcome;
     const message = "The answer is larger than the limit of 64 MiB. Ask for it in a file.";
@@ -101,7 +106,13 @@ export class Answer {
     });
     if (last?.stopReason === "error") {
       const message = firstBytes(last.errorMessage ?? "The provider gave no reason.", MAX_MESSAGE_BYTES);
-      return fail("provider_error", message, this.#before);
+      if (!isLocalFailure(last)) return fail("provider_error", message, this.#before);
+      const cause = message.replace(/ '.*$/s, "");
+      return fail(
+        "write_failed",
+        `The worker could not write its session (${cause}). Make room, then follow up.`,
+        this.#before,
+      );
     }
     const own = last ? textOf(last) : "";
     const text = this.#before + own;

@@ -12,6 +12,7 @@ import { type Effect, type Input, NEW_WORKER, type NewReport, type WorkerState }
 import { EvidenceCollector } from "./evidence.ts";
 import { Link } from "./link.ts";
 import { trackOffspring } from "./offspring.ts";
+import { SeenFiles } from "./seen-files.ts";
 
 const PROGRESS_DELAY_MS = 25;
 
@@ -30,6 +31,7 @@ export class Assignment {
   /** `change` follows every decision. */
   readonly events = new EventEmitter<{ change: []; standby: [] }>();
   readonly answer = new Answer();
+  readonly seenFiles = new SeenFiles();
   readonly collector = new EvidenceCollector(
     (text) => this.mask(text),
     () => this.#scheduleProgress(),

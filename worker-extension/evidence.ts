@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { clip, oneLine } from "../src/base/plain.ts";
@@ -12,6 +11,7 @@ import {
   type Usage,
 } from "../src/operation/evidence.ts";
 import { textOf } from "../src/pi/messages.ts";
+import { toolPath } from "../src/pi/paths.ts";
 
 const RECENT_MESSAGES = 3;
 /** How often a stream that changes nothing else is reported. */
@@ -71,7 +71,7 @@ export class EvidenceCollector {
     });
     pi.on("tool_result", ({ toolName, input, isError }, { cwd }) => {
       if (isError || (toolName !== "write" && toolName !== "edit") || typeof input.path !== "string") return;
-      const path = clip(resolve(cwd, input.path), MAX_PATH_CHARS);
+      const path = clip(toolPath(cwd, input.path), MAX_PATH_CHARS);
       const { filesWritten } = this.#evidence;
       if (!filesWritten.includes(path) && this.#hasRoom(filesWritten)) filesWritten.push(path);
     });

@@ -21,6 +21,7 @@ import { installMasking } from "./masking.ts";
 import { installPeople } from "./people.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
+import { installSeenFiles } from "./seen-files.ts";
 import { runUnattended } from "./unattended.ts";
 
 interface Worker {
@@ -71,6 +72,7 @@ async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Prom
     settings,
     mayContinue: mayGuardsContinue,
     acted: (guard, action) => collector.guardActed(guard, action),
+    shows: (activity) => collector.setActivity(activity),
     continuesAnswer: () => assignment.answer.continueLast(),
     rested: () => assignment.dispatch({ type: "look" }),
     giveUp: (cause) => assignment.dispatch({ type: "halt", cause }),
@@ -84,6 +86,7 @@ async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Prom
   if (config.diligence) showFeedback(pi, folder.store, settings.feedback);
   installTimeLimit(pi, assignment);
   installAsk(pi, assignment);
+  installSeenFiles(pi, assignment);
   installPeople(pi, assignment);
   installDisplay(pi, assignment);
   pi.on("session_start", (_event, { model }) => {

@@ -1,4 +1,5 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { afterAwake } from "../src/base/awake.ts";
 import type { Assignment } from "./assignment.ts";
 
 /** The limit on turns or cost that the worker is at, in words. */
@@ -10,7 +11,7 @@ export function reachedLimit({ config, collector }: Assignment): string | undefi
   return undefined;
 }
 
-/** The timer outlasts a reload. Node's timers do not count the time for which the machine sleeps. */
+/** The timer outlasts a reload. */
 let isTiming = false;
 
 export function installTimeLimit(pi: ExtensionAPI, assignment: Assignment): void {
@@ -19,6 +20,6 @@ export function installTimeLimit(pi: ExtensionAPI, assignment: Assignment): void
   pi.on("agent_start", () => {
     if (isTiming) return;
     isTiming = true;
-    setTimeout(() => assignment.dispatch({ type: "time_up", limit: `${minutes} minutes` }), minutes * 60_000);
+    afterAwake(minutes * 60_000, () => assignment.dispatch({ type: "time_up", limit: `${minutes} minutes` }));
   });
 }

@@ -1,4 +1,5 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { afterAwake } from "../src/base/awake.ts";
 import { WRAP_UP_MS } from "../src/operation/limits.ts";
 import type { GuardMessage } from "../src/pi/messages.ts";
 import type { Start } from "../src/protocol/messages.ts";
@@ -36,7 +37,7 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     if (effect.type === "give_task") void begin(ctx, effect.start);
     if (effect.type === "start_run") pi.sendMessage(say(effect.prompt), { triggerTurn: true });
     if (effect.type === "abort") ctx.abort();
-    if (effect.type === "time_wrap_up") setTimeout(() => assignment.dispatch({ type: "wrap_up_over" }), WRAP_UP_MS);
+    if (effect.type === "time_wrap_up") afterAwake(WRAP_UP_MS, () => assignment.dispatch({ type: "wrap_up_over" }));
     // On this signal Pi aborts the run and shuts the extensions down first. `ctx.shutdown()` waits for the run.
     if (effect.type === "exit") process.kill(process.pid, "SIGTERM");
   };

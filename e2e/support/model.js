@@ -25,7 +25,7 @@ export function gate(step = "done") {
  * A scripted model behind an OpenAI-compatible endpoint on loopback. It is no language model.
  *
  * `script(prompt, ...steps)` answers the requests that follow that user message, one step each. A step is a text,
- * `{ text, thinking, calls, finish, usage, writingMs }`, `{ status, error }`, or a function of the request that
+ * `{ text, thinking, calls, finish, usage, writingMs }`, `{ status, error, headers }`, `{ stalls: true }`, or a function of the request that
  * gives one of those. Without a step left, a worker's request is answered with `answer: <its task>`.
  */
 export class ScriptedModel extends EventEmitter {
@@ -97,12 +97,19 @@ export class ScriptedModel extends EventEmitter {
     await this.#answer(response, typeof step === "string" ? { text: step } : step);
   }
 
-  async #answer(response, { text, thinking, calls = [], finish, usage, writingMs = 0, status, error }) {
+  async #answer(
+    response,
+    { text, thinking, calls = [], finish, usage, writingMs = 0, status, error, headers, stalls },
+  ) {
     if (status) {
-      response.writeHead(status, { "content-type": "application/json" });
+      response.writeHead(status, { "content-type": "application/json", ...headers });
       return response.end(JSON.stringify({ error: { message: error } }));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
+    while (stalls && !response.destroyed) {
+      response.write(": keep-alive\n\n");
+      await sleep(100);
+    }
     const send = (delta, more, finish_reason = null) =>
       response.write(
         `data: ${JSON.stringify({ id: "scripted", choices: [{ index: 0, delta, finish_reason }], ...more })}\n\n`,

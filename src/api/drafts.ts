@@ -30,6 +30,7 @@ export class Drafts {
     const { store, queue, source } = this.#work;
     const pins = checkPins(caller, plan.resolved);
     const environment = withInheritedValues(caller.environment, caller.setup.extensionFlags);
+    store.rememberRepository(source.repository);
     const folder = store.folder(id);
     const claim = createDraft(folder, source.sessionId, ownIdentity());
     const owner = new Owner(folder, claim, { pi: [...caller.piCommand], environment, pins });

@@ -23,7 +23,7 @@ export async function planOperation(work: Work, origin: Origin, id: string): Pro
   if ("previous" in origin) {
     checkContinuable(origin.previous);
     const { request } = origin.previous.operation;
-    const configured = resolveFollowUp(caller, request);
+    const configured = resolveFollowUp(caller, origin.previous.operation, repository);
     return {
       id,
       caller,

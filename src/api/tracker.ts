@@ -66,8 +66,10 @@ export class Tracker {
       } catch (error) {
         const refusal = asRefusal(error);
         if (refusal.code !== "unavailable" && !signal.aborted) {
-          this.#snapshots.delete(folder.id);
-          return this.#listener.drop(refusal);
+          // A draft that an earlier Pi left was never seen, and its going is no news.
+          const wasSeen = this.#snapshots.delete(folder.id);
+          if (wasSeen || refusal.code !== "not_found") this.#listener.drop(refusal);
+          return;
         }
         await sleep(RETRY_MS, undefined, { ref: false });
       }

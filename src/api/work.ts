@@ -34,19 +34,22 @@ export class Work {
   readonly starting = new Set<Promise<unknown>>();
   /** `lost` means that an operation can be observed no more. */
   readonly events = new EventEmitter<{ operation: [Snapshot, Snapshot | undefined]; lost: [Refusal]; closed: [] }>();
-  readonly #earlierSessions = new Tracker({ change: () => this.#admitSoon(), drop: () => this.#admitSoon() });
+  readonly #earlierSessions = new Tracker({ change: () => this.queue.admit(), drop: () => this.queue.admit() });
   #isClosed = false;
 
   constructor(source: CallerSource) {
     this.source = source;
     this.store = RepositoryStore.of(source.repository);
-    this.queue = new WorkerQueue(DEFAULT_SETTINGS.maxWorkers, () => this.#countOwnedElsewhere());
+    this.queue = new WorkerQueue(DEFAULT_SETTINGS.maxWorkers, () => this.#ownedElsewhere());
     this.tracker = new Tracker({
       change: (snapshot, previous) => {
-        if (snapshot.operation.end) this.#admitSoon();
+        if (snapshot.operation.end) this.queue.admit();
         this.events.emit("operation", snapshot, previous);
       },
-      drop: (refusal) => this.events.emit("lost", refusal),
+      drop: (refusal) => {
+        this.queue.admit();
+        this.events.emit("lost", refusal);
+      },
     });
   }
 
@@ -76,14 +79,11 @@ export class Work {
     await this.queue.handOver(this.drafts.abandonAll());
   }
 
-  #countOwnedElsewhere(): number {
+  #ownedElsewhere(): OperationFolder[] {
     const isElsewhere = ({ folder, operation }: Snapshot): boolean =>
       !ownedHere.has(folder.id) && operation.state !== "unknown";
-    return this.tracker.unfinished.filter(isElsewhere).length + this.#earlierSessions.unfinished.length;
-  }
-
-  /** For a slot that another process held. Admitting inside an owner's own step would nest its writes. */
-  #admitSoon(): void {
-    queueMicrotask(() => this.queue.admit());
+    return [...this.tracker.unfinished, ...this.#earlierSessions.unfinished]
+      .filter(isElsewhere)
+      .map(({ folder }) => folder);
   }
 }

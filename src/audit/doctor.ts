@@ -22,6 +22,7 @@ import { ownershipOf } from "../store/claims.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { allStores, listIds } from "../store/read.ts";
 import { listFolders } from "../store/summaries.ts";
+import { troubleOf } from "../store/trouble.ts";
 
 export interface Finding {
   readonly check: string;
@@ -186,6 +187,8 @@ function hasValidSettings(agentFolder: string, cwd: string | undefined): boolean
 function ownerProblem(folder: OperationFolder): ReturnType<typeof problem>[] {
   const ownership = ownershipOf(folder);
   const id = shortId(folder.id);
+  const trouble = troubleOf(folder);
+  if (trouble) return [problem(trouble, `Make room on the disk of ${folder.store.root}, or make it writable again.`)];
   if (ownership.type === "free")
     return existsSync(folder.path)
       ? [problem(`${id} has no owner`, "Run `pions list --all`, which finds it one.")]

@@ -2,12 +2,14 @@ import { randomUUID } from "node:crypto";
 import {
   closeSync,
   fdatasyncSync,
+  fstatSync,
   fsyncSync,
   linkSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
+  readSync,
   renameSync,
   rmSync,
   writeFileSync,
@@ -88,4 +90,12 @@ export function readIfPresent(path: string): Buffer | undefined {
 
 export function listFolder(path: string): string[] {
   return unlessMissing(() => readdirSync(path)) ?? [];
+}
+
+/** The end of a file, from wherever that falls in a line or a character. */
+export function readTail(path: string, maxBytes: number): string {
+  const tail = Buffer.allocUnsafe(maxBytes);
+  const read = (file: number): number =>
+    readSync(file, tail, 0, maxBytes, Math.max(0, fstatSync(file).size - maxBytes));
+  return tail.toString("utf8", 0, unlessMissing(() => withFile(path, "r", read)) ?? 0);
 }

@@ -7,8 +7,9 @@ import { statusAt } from "../format/record.ts";
 import { findRepository } from "../git/repository.ts";
 import { STATES } from "../operation/state.ts";
 import { RepositoryStore } from "../store/layout.ts";
-import { allStores } from "../store/read.ts";
-import { listStore, newestFirst, type Summary } from "../store/summaries.ts";
+import { allStores, listIds } from "../store/read.ts";
+import { listStore, newestFirst, type Summary, withoutDamaged } from "../store/summaries.ts";
+import { troubleOf } from "../store/trouble.ts";
 import { complain, EXIT_CODES, type Options, paintState, print } from "./output.ts";
 
 const UNIT_MS: Readonly<Record<string, number>> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -72,12 +73,23 @@ export async function list(options: ListOptions): Promise<void> {
       return { ...summary, tokens, costUsd };
     };
     const live = await Promise.all(wanted.filter(({ endedAt }) => endedAt === undefined).map(withFigures));
-    return { summaries: live.concat(wanted.filter(({ endedAt }) => endedAt !== undefined)), unreadable };
+    return { store, summaries: live.concat(wanted.filter(({ endedAt }) => endedAt !== undefined)), unreadable };
   });
   const listings = await Promise.all(reading);
   const summaries = listings.flatMap((listing) => listing.summaries).sort(newestFirst);
-  const unreadable = listings.flatMap((listing) => listing.unreadable);
-  const operations = summaries.slice(0, Number(options.limit) || undefined);
+  const page = summaries.slice(0, Number(options.limit) || undefined);
+  const onPage = new Set(page);
+  const checked = listings.map(({ store, summaries: own }) =>
+    withoutDamaged(
+      store,
+      own.filter((summary) => onPage.has(summary)),
+    ),
+  );
+  const operations = checked.flatMap((listing) => listing.summaries).sort(newestFirst);
+  const unreadable = [...listings, ...checked].flatMap((listing) => listing.unreadable);
+  const troubles = listings.flatMap(({ store }) =>
+    listIds(store.unfinished).flatMap((id) => troubleOf(store.folder(id)) ?? []),
+  );
   const hint = summaries.length === 0 && !options.all ? ["--all lists those of every repository."] : [];
   print(
     options,
@@ -89,5 +101,6 @@ export async function list(options: ListOptions): Promise<void> {
     ],
   );
   for (const { problem } of unreadable) complain(problem);
+  for (const trouble of troubles) complain(trouble);
   if (unreadable.length > 0) process.exitCode = EXIT_CODES.fault;
 }

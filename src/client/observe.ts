@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
-import { asRefusal, Refusal } from "../base/refusal.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
 import type { Progress } from "../operation/evidence.ts";
 import { probe } from "../process/identity.ts";
 import { type FromClient, ToClient } from "../protocol/messages.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder, RepositoryStore } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
+import { troubleOf } from "../store/trouble.ts";
 import { adoptOwnerless } from "./adoption.ts";
 import { type LocalOwner, ownedHere, type Snapshot } from "./owned-here.ts";
 import { backoff, checkReachable, reachOwner } from "./reach.ts";
@@ -45,17 +46,26 @@ export async function observe(
   };
   while (!see(latest)) {
     const local = ownedHere.get(folder.id);
-    if (local) await observeHere(local, see, signal);
+    if (local) await observeHere(folder, local, see, signal);
     else if (!(await observeElsewhere(folder, see, signal))) checkReachable(folder);
     if (done || signal?.aborted) break;
     await pause();
+    if (!existsSync(folder.path)) throw deleted(folder);
     latest = { progress: latest.progress, ...snapshotOf(folder) };
   }
   if (thrown) throw thrown;
   return latest;
 }
 
+function deleted({ id }: OperationFolder): Refusal {
+  return new Refusal(
+    "not_found",
+    `Operation ${id} was deleted from the store while it ran. Its worker stops, and its answer is lost.`,
+  );
+}
+
 async function observeHere(
+  folder: OperationFolder,
   owner: LocalOwner,
   see: (snapshot: Snapshot) => boolean,
   signal?: AbortSignal,
@@ -72,8 +82,13 @@ async function observeHere(
     void owner.released.then(resolve);
   });
   for (const undo of detach) undo();
-  if (failure)
-    throw new Refusal("unavailable", `The operation's record could not be written: ${asRefusal(failure).message}`);
+  if (!failure) return;
+  if (!existsSync(folder.path)) throw deleted(folder);
+  const cause = messageOf(failure).replace(/ '.*$/s, "");
+  throw new Refusal(
+    "unavailable",
+    `The operation's record could not be written (${cause}). Its worker keeps what it has until it can.`,
+  );
 }
 
 function observeElsewhere(
@@ -107,6 +122,7 @@ function observeElsewhere(
 export async function peek(folder: OperationFolder): Promise<Snapshot> {
   const hasFigures = ({ operation, progress }: Snapshot): boolean =>
     progress !== undefined || !operation.started || operation.state === "unknown";
+  if (troubleOf(folder)) return snapshotOf(folder);
   return observe(folder, hasFigures, AbortSignal.timeout(PEEK_WAIT_MS));
 }
 

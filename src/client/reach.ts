@@ -5,6 +5,7 @@ import { type Accept, dial } from "../protocol/channel.ts";
 import { ownershipOf } from "../store/claims.ts";
 import { credentialsOf } from "../store/drafts.ts";
 import type { OperationFolder } from "../store/layout.ts";
+import { troubleOf } from "../store/trouble.ts";
 import { adoptOwnerless } from "./adoption.ts";
 
 /**
@@ -28,6 +29,8 @@ export async function reachOwner<Incoming, Outgoing>(
 
 /** After an attempt that reached no owner: refuses where trying again could not help. */
 export function checkReachable(folder: OperationFolder): void {
+  const trouble = troubleOf(folder);
+  if (trouble) throw new Refusal("unavailable", trouble);
   const ownership = ownershipOf(folder);
   if (ownership.type !== "unsure") return;
   const who = `Operation ${folder.id} is owned by process ${ownership.claim.owner.pid}`;

@@ -3,6 +3,7 @@ import type { RecordedGuards } from "../operation/configuration.ts";
 
 const count = (fallback: number, least = 1) => v.optional(v.pipe(v.number(), v.integer(), v.minValue(least)), fallback);
 const seconds = (fallback: number) => v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(86_400)), fallback);
+const minutes = (fallback: number) => v.optional(v.pipe(v.number(), v.gtValue(0), v.maxValue(1440)), fallback);
 const on = v.optional(v.boolean(), true);
 const guard = <Entries extends v.ObjectEntries>(entries: Entries) => v.strictObject({ enabled: on, ...entries });
 
@@ -14,6 +15,8 @@ const Continuation = guard({
   starvedContextPercent: count(90),
   maxCompactions: count(2, 0),
   compactionGapSeconds: seconds(60),
+  outageMinutes: minutes(15),
+  stallMinutes: minutes(10),
 });
 
 const Loops = guard({

@@ -17,6 +17,7 @@ import {
   ThinkingLevel,
   type Worktree,
 } from "../operation/configuration.ts";
+import type { Operation } from "../operation/state.ts";
 import { findModel, isFromExtension } from "../pi/models.ts";
 import { hasSavedTrust } from "../pi/trust.ts";
 import type { Caller } from "./caller.ts";
@@ -25,6 +26,7 @@ import { findNamed } from "./extensions.ts";
 import { guardsFrom } from "./guard-settings.ts";
 import { narrow } from "./narrow.ts";
 import type { Profile } from "./profile.ts";
+import { usableProfiles } from "./profiles.ts";
 import { projectFolder, type Settings } from "./settings.ts";
 import { invalidConfig } from "./source.ts";
 import { offerTools, toolName } from "./tools.ts";
@@ -34,10 +36,12 @@ export interface Configured {
   readonly resolved: ResolvedConfig;
 }
 
-/** The configuration of a new thread. `id` only names its worktree. */
-export async function resolveWorker(caller: Caller, profile: Profile | undefined, id: string): Promise<Configured> {
+function resolveModel(
+  caller: Caller,
+  profile: Profile | undefined,
+  requested: RequestedConfig,
+): Pick<ResolvedConfig, "model" | "providerFromExtension" | "thinkingLevel"> {
   const { settings } = caller;
-  const requested = requestOf(settings, profile);
   const model = requested.model ? findModel(caller.registry, requested.model) : caller.model;
   if (!model) throw new Refusal("invalid_config", 'No model is selected. Select one, or set "model" in .pions.json.');
   const wantedLevel = requested.thinkingLevel ?? caller.thinkingLevel;
@@ -47,15 +51,22 @@ export async function resolveWorker(caller: Caller, profile: Profile | undefined
     const problem = `${modelLabel(model)} has no thinking level "${wantedLevel}". Its nearest is "${thinkingLevel}".`;
     throw new Refusal("invalid_config", `${problem} Change "thinkingLevel" in .pions.json.`);
   }
+  const providerFromExtension = isFromExtension(caller.registry, model);
+  return { model: { provider: model.provider, id: model.id }, providerFromExtension, thinkingLevel };
+}
+
+/** The configuration of a new thread. `id` only names its worktree. */
+export async function resolveWorker(caller: Caller, profile: Profile | undefined, id: string): Promise<Configured> {
+  const { settings } = caller;
+  const requested = requestOf(settings, profile);
+  const modelChoice = resolveModel(caller, profile, requested);
   const folders = [projectFolder(caller.cwd), caller.agentFolder, join(caller.cwd, ".pi")];
   const excludedTools = profile?.excludeTools?.map(toolName) ?? [];
   // A profile that excludes anything gets only the extensions' tools that it names itself.
   const isBuiltInOnly = excludedTools.length > 0 && !profile?.extensions;
 
   const resolved = situate(caller, {
-    model: { provider: model.provider, id: model.id },
-    providerFromExtension: isFromExtension(caller.registry, model),
-    thinkingLevel,
+    ...modelChoice,
     tools: requested.tools?.map(toolName) ?? (isBuiltInOnly ? BUILT_IN_TOOLS : undefined),
     excludedTools,
     namedExtensions: requested.extensions && findNamed(requested.extensions, loadedBy(caller), folders),
@@ -70,8 +81,21 @@ export async function resolveWorker(caller: Caller, profile: Profile | undefined
   return { requested, resolved };
 }
 
+/** The person may have switched to another model because the thread's own ran out of credit. */
+function withModelAnew(caller: Caller, { requested, resolved }: Configured): Configured {
+  const profile = usableProfiles(caller.profiles()).find(({ name }) => name === requested.profile);
+  const { model, thinkingLevel } = requestOf(caller.settings, profile);
+  const anew = { ...requested, model, thinkingLevel };
+  return { requested: anew, resolved: { ...resolved, ...resolveModel(caller, profile, anew) } };
+}
+
 /** The configuration of a thread's next operation: the thread's own, bound by whoever sends the follow-up. */
-export function resolveFollowUp(caller: Caller, { requested, resolved }: Configured): Configured {
+export function resolveFollowUp(caller: Caller, { request, end }: Operation, repository: string): Configured {
+  const hasModelFailed = end?.cause?.reason === "provider_error" || end?.cause?.reason === "no_credentials";
+  const { requested, resolved: kept } = hasModelFailed ? withModelAnew(caller, request) : request;
+  // The repository may have been renamed since.
+  const inside = relative(request.caller.repository, kept.cwd);
+  const resolved = { ...kept, cwd: inside.startsWith("..") ? kept.cwd : join(repository, inside) };
   if (!resolved.worktree && !existsSync(resolved.cwd)) {
     throw new Refusal("invalid_config", `The thread's folder ${resolved.cwd} is gone. Delegate a new task.`);
   }

@@ -10,6 +10,7 @@ import { installLaunchAhead } from "./launch-ahead.ts";
 import { announceOperations } from "./notices/announcing.ts";
 import { Telling, TOLD_ENTRY } from "./notices/ledger.ts";
 import { endKey } from "./notices/news.ts";
+import { remindOfUnfinished } from "./notices/reminder.ts";
 import { CallerSession } from "./session.ts";
 import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
 import { labelTypeErrors, register } from "./tools/define.ts";
@@ -86,7 +87,10 @@ export function installDelegation(
     session?.ledger.replied.clear();
     deliverSoon();
   });
-  pi.on("session_compact", deliverSoon);
+  pi.on("session_compact", () => {
+    if (session) remindOfUnfinished(session);
+    deliverSoon();
+  });
   pi.on("session_compact_failed", deliverSoon);
   pi.on("session_tree", deliverSoon);
 

@@ -31,7 +31,7 @@ export class CallerSession {
     this.notices.holdWhile(() => this.work.isClosed);
     this.work.events.on("operation", () => this.events.emit("change"));
     this.work.events.on("lost", (refusal) => {
-      if (refusal.code !== "not_found") this.warn(refusal);
+      this.warn(refusal);
       this.events.emit("change");
     });
   }

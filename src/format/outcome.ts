@@ -97,6 +97,9 @@ export function outcomeText(stored: Stored): string {
         quote(some(changes.files, changes.moreFiles)),
       );
   }
+  for (const { operationId, paths } of end.overlaps ?? []) {
+    lines.push(`Operation ${shortId(operationId)} ran at the same time, and also wrote:`, quote(some(paths)));
+  }
   lines.push(...processLines(stop));
   const { withheldTools } = request.resolved;
   if (withheldTools.length > 0)

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { clip, oneLine, plain } from "../base/plain.ts";
+import { asRefusal } from "../base/refusal.ts";
 import type { Snapshot } from "../client/owned-here.ts";
 import { modelLabel } from "../operation/configuration.ts";
 import type { NamedProcess } from "../operation/evidence.ts";
@@ -74,6 +75,19 @@ function configurations({ request: { requested, resolved }, worker }: Operation)
   );
 }
 
+/** Damage to another operation of the thread is named here, and hides nothing of this one. */
+function threadLines(snapshot: Snapshot): string[] {
+  try {
+    const steps = threadOf(snapshot).map(
+      ({ folder, operation }) =>
+        `${shortId(folder.id)} ${operation.state}${folder.id === snapshot.folder.id ? " (this one)" : ""}`,
+    );
+    return steps.length > 1 ? steps : [];
+  } catch (error) {
+    return [asRefusal(error).message];
+  }
+}
+
 function processLines(processes: readonly NamedProcess[] = []): string[] {
   return processes.map(({ pid, name }) => `${pid} ${oneLine(name, 80)}`);
 }
@@ -107,7 +121,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
   const current = statusAt(snapshot);
   const evidence = (end ? undefined : snapshot.progress?.evidence) ?? operation.evidence;
   const reopen = reopenCommand(snapshot);
-  const thread = threadOf(snapshot);
+
   const children = childrenOf(snapshot);
   const { worktree, ancestors } = request.resolved;
   const toolCalls = Object.entries(evidence.toolCalls).map(([name, calls]) => `${name} ${calls}`);
@@ -155,15 +169,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
       end?.changes && count(end.changes.commits, "commit"),
       ...(end?.changes?.files ?? []),
     ],
-    [
-      "Thread",
-      ...(thread.length > 1
-        ? thread.map(
-            (step) =>
-              `${shortId(step.folder.id)} ${step.operation.state}${step.folder.id === folder.id ? " (this one)" : ""}`,
-          )
-        : []),
-    ],
+    ["Thread", ...threadLines(snapshot)],
     ["Parent", ancestors.at(-1)],
     [
       "Children",

@@ -28,6 +28,8 @@ type Settings = GuardSettings["continuation"];
 
 export function nextStep(streak: Streak, stop: Stop, nowMs: number, settings: Settings): Step {
   if (stop.type === "answer" || stop.type === "permanent") return { type: "rest" };
+  // An outage is bounded by time, and not by a count.
+  if (stop.type === "transient") return { type: "continue", cause: "transient", streak };
   if (stop.compactedSince && stop.type !== "length") return tryContinue(streak, "compaction", settings);
   if (stop.type === "overflow") return { type: "compact", streak };
   const isStarved =

@@ -1,4 +1,4 @@
-import { type AssistantMessage, isContextOverflow, isRetryableAssistantError } from "@earendil-works/pi-ai";
+import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
 import type {
   BoundaryState,
   ExtensionAPI,
@@ -11,6 +11,7 @@ import type { FallbackCompaction } from "./compaction.ts";
 import { FRESH_STREAK, nextStep, type Step, type Stop, tryContinue } from "./continuation-rule.ts";
 import type { Guarded } from "./install.ts";
 import { installNudges } from "./nudges.ts";
+import { installOutages, isTransient } from "./outages.ts";
 
 const CUT_CALLS = causeOf(
   "truncated",
@@ -28,7 +29,7 @@ function typeOf(message: AssistantMessage): Stop["type"] {
   // A tool that ends the run does so on purpose.
   if (message.stopReason !== "error") return "answer";
   if (isContextOverflow(message)) return "overflow";
-  return isRetryableAssistantError(message) ? "transient" : "permanent";
+  return isTransient(message) ? "transient" : "permanent";
 }
 
 /** Pi takes a cut message out of the context when it means to retry, also if it then finds nothing to compact. */
@@ -47,6 +48,9 @@ export function installContinuation(
 ): { isBusy(): boolean } {
   const settings = guarded.settings.continuation;
   const nudgeFor = installNudges(pi);
+  const outages = settings.enabled
+    ? installOutages(pi, guarded, () => nudgeFor(isMidAnswer ? "length" : "transient"))
+    : undefined;
   let streak = FRESH_STREAK;
   let last: Reply | undefined;
   let compactedSince = false;
@@ -109,6 +113,7 @@ export function installContinuation(
     const { message } = last;
     const type = typeOf(message);
     if (type === "overflow" ? !fallback.isPossible() : !settings.enabled) return undefined;
+    if (type === "transient" && !outages?.mayRetry()) return undefined;
     const supplied = type === "overflow" ? await fallback.afterFutileCompaction(ctx) : [];
     const { input, output, cacheRead, cacheWrite } = message.usage;
     const contextPercent =
@@ -149,5 +154,5 @@ export function installContinuation(
   pi.on("session_shutdown", () => {
     phase = "idle";
   });
-  return { isBusy: () => phase !== "idle" };
+  return { isBusy: () => phase !== "idle" || outages?.isRestarting() === true };
 }

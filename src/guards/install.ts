@@ -12,6 +12,8 @@ export interface Guarded {
   /** False while the agent has a good reason to rest, such as waiting for a child. */
   mayContinue(): boolean;
   acted(guard: string, action: string): void;
+  /** Says in a few words what the agent is waiting for. */
+  shows?(activity: string): void;
   /** The last message was cut, and the next one will go on from it. */
   continuesAnswer?(): void;
   /** The guards were busy and will start no run after all. */

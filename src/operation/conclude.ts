@@ -1,6 +1,7 @@
 import { missingProvider } from "./configuration.ts";
 import type { Cause, Ended, Reason } from "./events.ts";
 import { causeOf } from "./events.ts";
+import type { Overlap } from "./evidence.ts";
 import { type Evidence, NO_EVIDENCE, type StopEvidence, type Usage, type WorktreeChanges } from "./evidence.ts";
 import type { Operation } from "./state.ts";
 
@@ -14,11 +15,12 @@ export interface Stopped {
   readonly evidence?: Evidence;
   readonly childUsage?: Usage;
   readonly changes?: WorktreeChanges;
+  readonly overlaps?: Overlap[];
 }
 
 /** The end that the evidence proves, and no better one (invariants 5 and 6). */
 export function conclude(operation: Operation, stopped: Stopped): Ended {
-  const { stop, lastOutput, evidence, childUsage, changes } = stopped;
+  const { stop, lastOutput, evidence, childUsage, changes, overlaps } = stopped;
   const unrecorded = operation.evidence === NO_EVIDENCE ? evidence : undefined;
   const end = (state: Ended["state"], cause?: Cause): Ended => ({
     type: "ended",
@@ -27,6 +29,7 @@ export function conclude(operation: Operation, stopped: Stopped): Ended {
     stop,
     evidence: childUsage ? { ...(unrecorded ?? operation.evidence), childUsage } : unrecorded,
     changes,
+    overlaps,
   });
   const withOutput = (reason: Reason, what: string): Cause => {
     const message = what + blameExtension(operation, stopped);

@@ -1,6 +1,15 @@
 import * as v from "valibot";
 import { ObservedConfig, RequestedConfig, ResolvedConfig } from "./configuration.ts";
-import { Digest, Evidence, Placement, ProcessIdentity, StopEvidence, Verdict, WorktreeChanges } from "./evidence.ts";
+import {
+  Digest,
+  Evidence,
+  Overlap,
+  Placement,
+  ProcessIdentity,
+  StopEvidence,
+  Verdict,
+  WorktreeChanges,
+} from "./evidence.ts";
 
 const event = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
   v.object({ type: v.literal(type), ...entries });
@@ -13,6 +22,7 @@ export type Cause = v.InferOutput<typeof Cause>;
 export type Reason =
   | "cancelled"
   | "provider_error"
+  | "write_failed"
   | "no_answer"
   | "truncated"
   | "looping"
@@ -137,6 +147,7 @@ const Ended = event("ended", {
   stop: StopEvidence,
   evidence: v.optional(Evidence),
   changes: v.optional(WorktreeChanges),
+  overlaps: v.optional(v.array(Overlap)),
 });
 export type Ended = v.InferOutput<typeof Ended>;
 

@@ -116,3 +116,7 @@ export const WorktreeChanges = v.object({
   moreFiles: v.number(),
 });
 export type WorktreeChanges = v.InferOutput<typeof WorktreeChanges>;
+
+/** Another operation that ran at the same time in the same checkout, and the files that both wrote. */
+export const Overlap = v.object({ operationId: v.string(), paths: v.array(v.string()) });
+export type Overlap = v.InferOutput<typeof Overlap>;

@@ -1,10 +1,13 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import * as v from "valibot";
+import { messageOf } from "../base/refusal.ts";
 import { ensureWorktree } from "../git/branch-worktree.ts";
 import { hostNamed } from "../hosts/hosts.ts";
+import type { ResolvedConfig } from "../operation/configuration.ts";
 import type { Requested } from "../operation/events.ts";
 import { workerArguments } from "../pi/arguments.ts";
-import { ensureSessionFile } from "../pi/session-file.ts";
+import { ensureSessionFile, moveSession } from "../pi/session-file.ts";
+import { WORKER_FILES } from "../process/programs.ts";
 import { Pins, writeLaunch } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 
@@ -21,11 +24,20 @@ export type Plan = Pick<Requested, "thread" | "follows" | "requested" | "resolve
   readonly caller: Pick<Requested["caller"], "repository" | "sessionId">;
 };
 
-export async function launchWorker(
-  folder: OperationFolder,
-  plan: Plan,
-  { pi, environment, pins }: LaunchContext,
-): Promise<void> {
+function findMissingFile({ pi }: LaunchContext): string | undefined {
+  const missing = [...pi, ...WORKER_FILES].find((path) => !existsSync(path));
+  return missing && `${missing} is missing, as it is during an update`;
+}
+
+export async function findLaunchObstacle(config: ResolvedConfig, context: LaunchContext): Promise<string | undefined> {
+  const reachHost = () => hostNamed(config.host).describe(context.environment);
+  return findMissingFile(context) ?? reachHost().then(() => undefined, messageOf);
+}
+
+export async function launchWorker(folder: OperationFolder, plan: Plan, context: LaunchContext): Promise<void> {
+  const { pi, environment, pins } = context;
+  const missing = findMissingFile(context);
+  if (missing) throw new Error(missing);
   const config = plan.resolved;
   const sessionFile = folder.store.session(plan.thread);
   if (config.worktree) {
@@ -34,6 +46,7 @@ export async function launchWorker(
     mkdirSync(config.cwd, { recursive: true });
   }
   if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
+  if (plan.follows) moveSession(sessionFile, config.cwd);
   const [program = "", ...args] = [...pi, ...workerArguments(config, sessionFile)];
   writeLaunch(folder, { program, args, config, pins });
   await hostNamed(config.host).open(folder, config.cwd, environment);

@@ -1,4 +1,5 @@
 import { rmSync } from "node:fs";
+import { afterAwake } from "../base/awake.ts";
 import { logFailure } from "../base/diagnostics.ts";
 import { shortId } from "../base/ids.ts";
 import { messageOf } from "../base/refusal.ts";
@@ -15,7 +16,8 @@ import { Journal } from "../store/journal.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
-import { type LaunchContext, launchWorker, type Plan } from "./launch.ts";
+import { noteTrouble } from "../store/trouble.ts";
+import { findLaunchObstacle, type LaunchContext, launchWorker, type Plan } from "./launch.ts";
 import { OwnerServer } from "./server.ts";
 import { cleanUp, stopOperation, stopWorker } from "./stopping.ts";
 
@@ -32,12 +34,13 @@ export class Owner implements LocalOwner {
   readonly released: Promise<unknown>;
   readonly #server: OwnerServer;
   readonly #subscribers = new Set<() => void>();
-  readonly #timers: NodeJS.Timeout[] = [];
+  /** For each deadline, the function that calls it off. */
+  readonly #deadlines = new Map<"start" | "limit", () => void>();
   #draft = NEW_DRAFT;
   #journal: Journal | undefined;
   #launch: Promise<void> | undefined;
   #stop: Promise<void> | undefined;
-  #cancelStartDeadline: (() => void) | undefined;
+
   #resolveReleased: ((error: unknown) => void) | undefined;
 
   constructor(folder: OperationFolder, claim: Claim, launchContext: LaunchContext | undefined) {
@@ -69,6 +72,12 @@ export class Owner implements LocalOwner {
   subscribe(onChange: () => void): () => void {
     this.#subscribers.add(onChange);
     return () => this.#subscribers.delete(onChange);
+  }
+
+  /** For a queued operation: why its worker could not be launched now, if it could not. */
+  async findObstacle(): Promise<string | undefined> {
+    const config = this.snapshot?.operation.request.resolved;
+    return config && this.launchContext && findLaunchObstacle(config, this.launchContext);
   }
 
   launch(plan: Plan): void {
@@ -156,7 +165,7 @@ export class Owner implements LocalOwner {
         if (input?.type === "answer") this.#server.tellWorker(input);
         return;
       case "await_start":
-        return this.#setStartDeadline();
+        return this.#setDeadline("start", START_TIMEOUT_MS);
       case "dismiss":
         return this.#server.tellWorker({ type: "exit", acceptanceId: operation.acceptance?.acceptanceId });
       case "stop":
@@ -179,29 +188,21 @@ export class Owner implements LocalOwner {
     this.dispatch({ type: "stopped", ...stopped, evidence: this.#server.progress?.evidence });
   }
 
-  /** Gives the function that calls the deadline off. */
-  #setDeadline(delayMs: number, of: "start" | "limit"): () => void {
-    // After this process was suspended, timers run before the frames that came meanwhile are read.
-    let timer = setTimeout(() => {
-      timer = setTimeout(() => this.dispatch({ type: "deadline", of }), CATCH_UP_MS);
-      this.#timers.push(timer);
-    }, delayMs);
-    this.#timers.push(timer);
-    return () => clearTimeout(timer);
+  #setDeadline(of: "start" | "limit", delayMs: number): void {
+    const after = (ms: number, then: () => void): void => {
+      this.#deadlines.get(of)?.();
+      this.#deadlines.set(of, afterAwake(ms, then));
+    };
+    // After a pause of this process, timers run before the frames that came meanwhile are read.
+    after(delayMs, () => after(CATCH_UP_MS, () => this.dispatch({ type: "deadline", of })));
   }
 
-  #setStartDeadline(): void {
-    this.#cancelStartDeadline?.();
-    this.#cancelStartDeadline = this.#setDeadline(START_TIMEOUT_MS, "start");
-  }
-
-  #setDeadlines({ operation, records }: Stored): void {
-    this.#setStartDeadline();
-    // The worker keeps its own limits. This is for one that hangs.
+  #setDeadlines({ operation }: Stored): void {
+    this.#setDeadline("start", START_TIMEOUT_MS);
+    // The worker keeps its own limits, and this is for one that hangs. Each owner gives it the whole time anew,
+    // since the wall clock cannot tell how much of it has been used.
     const { minutes } = operation.request.resolved.limits;
-    const started = records.find(({ event }) => event.type === "started");
-    const spentMs = started ? Date.now() - Date.parse(started.at) : -START_TIMEOUT_MS;
-    if (minutes) this.#setDeadline(Math.max(WRAP_UP_MS, minutes * 60_000 + 2 * WRAP_UP_MS - spentMs), "limit");
+    if (minutes) this.#setDeadline("limit", minutes * 60_000 + 2 * WRAP_UP_MS + START_TIMEOUT_MS);
   }
 
   #inBackground(work: Promise<unknown>): void {
@@ -210,12 +211,14 @@ export class Owner implements LocalOwner {
 
   /** Writes and acknowledges nothing more (invariant 8). The worker keeps its frames for the next owner. */
   #giveUp(error: unknown): void {
-    if (this.#resolveReleased) logFailure(`carry operation ${shortId(this.folder.id)} on`, error);
+    if (!this.#resolveReleased) return;
+    logFailure(`carry operation ${shortId(this.folder.id)} on`, error);
     try {
-      if (this.#resolveReleased) releaseClaim(this.folder, this.claim);
+      releaseClaim(this.folder, this.claim);
+      noteTrouble(this.folder, error);
       this.#leave(error);
     } catch (releaseError) {
-      // The claim now lasts as long as this process does.
+      // A claim that could not be released lasts as long as this process does.
       this.#leave(new AggregateError([error, releaseError], messageOf(error)));
     }
   }
@@ -225,7 +228,7 @@ export class Owner implements LocalOwner {
     if (!resolve) return false;
     this.#resolveReleased = undefined;
     ownedHere.delete(this.folder.id);
-    for (const timer of this.#timers) clearTimeout(timer);
+    for (const callOff of this.#deadlines.values()) callOff();
     this.#server.close();
     resolve(error);
     return true;

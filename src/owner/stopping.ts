@@ -21,9 +21,11 @@ import {
   settlePlacement,
 } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
+import { findOverlaps } from "../store/overlaps.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { socketPath } from "../store/socket-path.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
+import { clearTrouble } from "../store/trouble.ts";
 import { markRead } from "../store/unread.ts";
 import { settleWorkspace } from "./workspace.ts";
 
@@ -98,6 +100,7 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
     stop: { ...stop, unconfirmedChildren },
     childUsage: plan.leavesWorkRunning ? undefined : usageOfChildren(stored),
     lastOutput: lastOutput ?? "",
+    overlaps: findOverlaps(stored, operation.evidence.filesWritten),
     startingExtension: readStartingExtension(folder),
     changes,
   };
@@ -139,6 +142,7 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   const isLeaving = state !== "unknown" && workspace !== "open";
   const gone = await untilGone(launcher ? [launcher] : [], isLeaving ? LAUNCHER_WAIT_MS : 0);
   if (!operation.acceptance) markRead(folder);
+  clearTrouble(folder);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
   for (const name of ["output", "launcher-errors", "offspring", "services", "starting"] as const)

@@ -5,6 +5,7 @@ import { statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { parse as parseWithComments } from "jsonc-parser";
 import { sha256 } from "../base/digest.ts";
+import { changedAtMs } from "../base/file-state.ts";
 import { readIfPresent } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import type { Pins } from "../store/launch-files.ts";
@@ -69,11 +70,6 @@ export function withCode(pins: Pins, extensions: readonly string[]): Pins {
     for (const file of imported) code.add(file);
   }
   return { ...pins, code: [...code] };
-}
-
-/** The time of the last change to the inode, which unlike the modification time no program can set. */
-function changedAtMs(path: string): number | undefined {
-  return statSync(path, { throwIfNoEntry: false })?.ctimeMs;
 }
 
 /** A trusted worker in another folder reads that folder's settings, which the caller never loaded. */

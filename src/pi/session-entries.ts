@@ -1,6 +1,6 @@
-import { createReadStream, fstatSync, readSync } from "node:fs";
+import { createReadStream } from "node:fs";
 import * as v from "valibot";
-import { unlessMissing, withFile } from "../base/files.ts";
+import { readTail } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
 
 const LINE_FEED = 0x0a;
@@ -89,9 +89,6 @@ const TAIL_BYTES = 256 * 1024;
 
 /** The last entries, as far as the end of the file has them whole. */
 export function latestEntries(path: string, amount: number): Entry[] {
-  const tail = Buffer.alloc(TAIL_BYTES);
-  const read = (file: number): number =>
-    readSync(file, tail, 0, TAIL_BYTES, Math.max(0, fstatSync(file).size - TAIL_BYTES));
-  const lines = tail.toString("utf8", 0, unlessMissing(() => withFile(path, "r", read)) ?? 0).split("\n");
+  const lines = readTail(path, TAIL_BYTES).split("\n");
   return lines.flatMap((line) => entryOf(line) ?? []).slice(-amount);
 }

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { dirname } from "node:path";
 import * as v from "valibot";
 import { shellWord } from "../base/figures.ts";
-import { makeFolder, readIfPresent, writePrivate } from "../base/files.ts";
+import { makeFolder, readIfPresent, replaceSynced, writePrivate } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
 
 const Entry = v.object({ type: v.string(), id: v.string(), name: v.optional(v.string()) });
@@ -11,6 +11,17 @@ const Entry = v.object({ type: v.string(), id: v.string(), name: v.optional(v.st
 export function ensureSessionFile(path: string): void {
   makeFolder(dirname(path));
   writePrivate(path, "", "a");
+}
+
+const Header = v.looseObject({ type: v.literal("session"), cwd: v.string() });
+
+/** Pi takes its folder from the session's first line, and stops to ask when that folder is gone. */
+export function moveSession(path: string, cwd: string): void {
+  const bytes = readIfPresent(path) ?? Buffer.alloc(0);
+  const headerEnd = bytes.indexOf("\n");
+  const header = parseAs(Header, bytes.subarray(0, headerEnd));
+  if (!header || header.cwd === cwd) return;
+  replaceSynced(path, Buffer.concat([Buffer.from(JSON.stringify({ ...header, cwd })), bytes.subarray(headerEnd)]));
 }
 
 /** Appends the entry that Pi's `/name` would. docs/adr/0007-shortcuts.md says why this does not go through Pi. */

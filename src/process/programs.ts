@@ -16,11 +16,18 @@ export function markerPath(index: number): string {
   return join(PACKAGE_ROOT, "dist", "worker", `marker-${index}.cjs`);
 }
 
-type Program = "owner" | "herdr-start" | "herdr-hold" | "terminal" | "tmux-window" | "cli";
+type Program = "worker" | "owner" | "herdr-start" | "herdr-hold" | "terminal" | "tmux-window" | "cli";
 
 export function programPath(program: Program): string {
   return join(PACKAGE_ROOT, "dist", "bundles", `${program}.cjs`);
 }
+
+/** What a launch needs of the package. */
+export const WORKER_FILES = [
+  WORKER_FIRST,
+  WORKER_LAST,
+  ...(["worker", "terminal", "herdr-start", "herdr-hold"] as const).map(programPath),
+];
 
 export function findOnPath(name: string): string | undefined {
   const candidates = (process.env.PATH ?? "").split(":").map((folder) => join(folder, name));

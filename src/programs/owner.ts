@@ -3,6 +3,7 @@
 import { existsSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import * as v from "valibot";
+import { Tracker } from "../api/tracker.ts";
 import { logCrashes, orLog } from "../base/diagnostics.ts";
 import { parseAs } from "../base/json.ts";
 import { LaunchContext } from "../owner/launch.ts";
@@ -13,7 +14,11 @@ import { OperationFolder } from "../store/layout.ts";
 
 const Handover = v.object({ folder: v.string(), claim: Claim, launchContext: v.optional(LaunchContext) });
 /** A worker or a Pi of an earlier release may write this, so its names do not change. */
-const Briefing = v.object({ maxWorkers: v.number(), charges: v.array(Handover) });
+const Briefing = v.object({
+  maxWorkers: v.number(),
+  ahead: v.optional(v.array(v.string()), []),
+  charges: v.array(Handover),
+});
 
 async function carry(
   queue: WorkerQueue,
@@ -37,7 +42,12 @@ async function main(): Promise<void> {
   // A starter that died halfway wrote nothing, or only a part.
   const briefing = parseAs(Briefing, await text(process.stdin));
   if (!briefing) return;
-  const queue = new WorkerQueue(briefing.maxWorkers);
+  const queue = new WorkerQueue(briefing.maxWorkers, () =>
+    ahead.unfinished.filter(({ operation }) => operation.state !== "unknown").map(({ folder }) => folder),
+  );
+  const ahead: Tracker = new Tracker({ change: () => queue.admit(), drop: () => queue.admit() });
+  const hasQueued = briefing.charges.some(({ launchContext }) => launchContext);
+  for (const path of hasQueued ? briefing.ahead : []) ahead.track(OperationFolder.at(path));
 
   const carried = briefing.charges.map((handover) => orLog("take an operation over", carry(queue, handover)));
   queue.admit();

@@ -1,6 +1,15 @@
+import { existsSync, lstatSync, mkdirSync, readlinkSync, statSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { sha256 } from "../base/digest.ts";
+import { FOLDER_MODE, unlessMissing } from "../base/files.ts";
+import { codeOf } from "../base/refusal.ts";
 import { storeRoot } from "../base/store-root.ts";
+
+/** A folder keeps its inode through a rename. The birth time tells it from a later one that reuses the number. */
+function identityLink(repository: string, root: string): string | undefined {
+  const stats = statSync(repository, { throwIfNoEntry: false, bigint: true });
+  return stats?.birthtimeNs ? join(root, "identities", `${stats.ino}-${stats.birthtimeNs}`) : undefined;
+}
 
 /** One repository's part of the store. */
 export class RepositoryStore {
@@ -11,7 +20,23 @@ export class RepositoryStore {
   }
 
   static of(repository: string, root = storeRoot()): RepositoryStore {
-    return new RepositoryStore(join(RepositoryStore.parentFolder(root), sha256(repository).slice(0, 16)));
+    const parent = RepositoryStore.parentFolder(root);
+    const byPath = join(parent, sha256(repository).slice(0, 16));
+    const link = existsSync(byPath) ? undefined : identityLink(repository, root);
+    const beforeRename = link && unlessMissing(() => readlinkSync(link));
+    return new RepositoryStore(beforeRename ? join(parent, beforeRename) : byPath);
+  }
+
+  /** Lets `of` find this store after the repository has been renamed or moved within its file system. */
+  rememberRepository(repository: string): void {
+    const link = identityLink(repository, this.root);
+    if (!link || lstatSync(link, { throwIfNoEntry: false })) return;
+    mkdirSync(dirname(link), { recursive: true, mode: FOLDER_MODE });
+    try {
+      symlinkSync(basename(this.path), link);
+    } catch (error) {
+      if (codeOf(error) !== "EEXIST") throw error;
+    }
   }
 
   static parentFolder(root: string): string {
@@ -72,6 +97,7 @@ type OperationFile =
   | "output"
   | "launcher-errors"
   | "window.json"
+  | "trouble"
   | "way-back"
   | "kept-for-person";
 
@@ -91,7 +117,7 @@ export class OperationFolder {
     return new RepositoryStore(dirname(dirname(path))).folder(basename(path));
   }
 
-  file(name: OperationFile | `claim-${number}`): string {
+  file(name: OperationFile | `claim-${number}` | `announcer-${string}`): string {
     return `${this.path}/${name}`;
   }
 }

@@ -1,5 +1,5 @@
 import { rmSync, statSync } from "node:fs";
-import { readIfPresent, writePrivate } from "../base/files.ts";
+import { readIfPresent, readTail, writePrivate } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import { asRefusal } from "../base/refusal.ts";
 import { modelLabel } from "../operation/configuration.ts";
@@ -82,6 +82,23 @@ function readIndex(store: RepositoryStore): ReadonlyMap<string, Summary> {
   }
   parsed = { version, indexed };
   return indexed;
+}
+
+/** Enough for some two hundred operations. */
+const RECENT_INDEX_BYTES = 64 * 1024;
+
+/** The operations that ended last, at a cost that does not grow with the store. */
+export function lastEnded(store: RepositoryStore): Summary[] {
+  const lines = readTail(store.summaries, RECENT_INDEX_BYTES).split("\n").map(parseJson);
+  return lines.filter(isIndexLine).map(([, summary]) => summary);
+}
+
+/** The index does not know of damage that came later, so the rows that a person is shown are read from their logs. */
+export function withoutDamaged(store: RepositoryStore, rows: readonly Summary[]): Listing {
+  const ended = rows.filter(({ endedAt }) => endedAt !== undefined);
+  const { unreadable } = listFolders(ended.map(({ operationId }) => store.folder(operationId)));
+  const summaries = rows.filter((row) => !unreadable.some(({ operationId }) => operationId === row.operationId));
+  return { summaries, unreadable };
 }
 
 /** Every operation of a repository, or those that a session asked for. What the index lacks is read and added. */

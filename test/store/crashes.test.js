@@ -37,7 +37,8 @@ vi.mock("../../src/owner/stopping.ts", () => ({
   cleanUp: () => machine.actOn("ended") ?? new Promise(() => {}),
 }));
 vi.mock("../../src/base/diagnostics.ts", () => ({ logFailure: (_what, error) => expectSimulated(error) }));
-vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+vi.mock("../../src/base/awake.ts", () => ({ afterAwake: () => () => undefined }));
+vi.mock("../../src/store/trouble.ts", () => ({ noteTrouble: () => undefined }));
 
 function expectSimulated(error) {
   if (!(error instanceof PowerCut) && error.syscall !== "simulated") throw error;
@@ -70,8 +71,6 @@ function own(told, isRecovery) {
     for (const input of goodLife()) owner.dispatch(input, ANSWER);
   } catch (error) {
     expectSimulated(error);
-  } finally {
-    vi.clearAllTimers();
   }
 }
 

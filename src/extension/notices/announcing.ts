@@ -1,6 +1,8 @@
+import { logFailure } from "../../base/diagnostics.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { resultOf } from "../../format/record.ts";
 import { addUsage, tokensOf } from "../../operation/evidence.ts";
+import { claimAnnouncement } from "../../store/announcers.ts";
 import type { CallerSession } from "../session.ts";
 import { USAGE_KIND, usageKey } from "./ledger.ts";
 import { endKey, markTold, newsKey, noticeOf } from "./news.ts";
@@ -36,6 +38,18 @@ export function announceOperations(session: CallerSession): void {
     else gathering ??= setTimeout(stopGathering, GATHER_MS);
   });
 
+  const leftToAnotherPi = new Set<string>();
+  const isOursToTell = ({ folder, operation }: Snapshot, key: string): boolean => {
+    try {
+      if (!leftToAnotherPi.has(key) && claimAnnouncement(folder, String(operation.block?.report ?? "end"))) return true;
+    } catch (error) {
+      logFailure("claim a notice", error);
+      return true;
+    }
+    leftToAnotherPi.add(key);
+    return false;
+  };
+
   notices.add((told) => {
     const { notify } = session.caller;
     const due = tracker
@@ -46,7 +60,10 @@ export function announceOperations(session: CallerSession): void {
       });
     // A prompt that is on its way will not wait for the gathering to end.
     if (notify === "off" || (gathering && notices.mayWake)) return undefined;
-    const notice = noticeOf(due, notify);
+    const notice = noticeOf(
+      due.filter((snapshot) => isOursToTell(snapshot, newsKey(snapshot) ?? "")),
+      notify,
+    );
     return notice && { ...notice, onSent: () => markTold(work.store, notice.details.told) };
   });
 }

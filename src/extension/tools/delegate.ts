@@ -32,7 +32,8 @@ async function awaitOutcome(folder: OperationFolder, { signal, update, session }
     return outcomeReply(await waitOrCancel(folder, (snapshot) => update(progressReply(snapshot)), signal));
   } catch (error) {
     const { code, message } = asRefusal(error);
-    const text = `${message}\nOperation ${folder.id} may still be running. Check it with pions_operation before you ask again.`;
+    const caution = `\nOperation ${folder.id} may still be running. Check it with pions_operation before you ask again.`;
+    const text = code === "not_found" ? message : message + caution;
     return { blocks: [text], details: { operationId: folder.id, state: "unknown", error: code }, isError: true };
   } finally {
     session.foreground.delete(folder.id);

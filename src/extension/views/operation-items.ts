@@ -8,7 +8,7 @@ import { statusAt } from "../../format/record.ts";
 import { type Section, sectionLines, sectionsOf } from "../../format/show.ts";
 import { latestEntries } from "../../pi/session-entries.ts";
 import { readChunk } from "../../store/results.ts";
-import { type Listing, listStore, type Summary } from "../../store/summaries.ts";
+import { type Listing, listStore, type Summary, withoutDamaged } from "../../store/summaries.ts";
 import { markRead } from "../../store/unread.ts";
 import type { CallerSession } from "../session.ts";
 import { paintState } from "./lines.ts";
@@ -16,10 +16,15 @@ import { actionsOf } from "./operation-actions.ts";
 import type { PanelItem } from "./panel.ts";
 
 const LATEST_MESSAGES = 5;
+const CHECKED_ROWS = 50;
 
 /** This session's operations, or the repository's, with live figures for those that the session follows. */
 export function listOperations(session: CallerSession, everything: boolean): Listing {
-  const { summaries, unreadable } = listStore(session.work.store, everything ? undefined : session.caller.sessionId);
+  const { store } = session.work;
+  const listed = listStore(store, everything ? undefined : session.caller.sessionId);
+  const newest = withoutDamaged(store, listed.summaries.slice(0, CHECKED_ROWS));
+  const summaries = newest.summaries.concat(listed.summaries.slice(CHECKED_ROWS));
+  const unreadable = [...listed.unreadable, ...newest.unreadable];
   const live = (summary: Summary): Summary => {
     const snapshot = summary.endedAt === undefined && session.work.tracker.get(summary.operationId);
     return snapshot ? { ...summary, ...statusAt(snapshot) } : summary;

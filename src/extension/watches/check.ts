@@ -8,6 +8,7 @@ import { maskOf, maskWithin } from "../../base/secrets.ts";
 import { explainIssue } from "../../config/source.ts";
 import { knownSecrets } from "../../pi/credentials.ts";
 import { MARKER } from "../../process/descendants.ts";
+import type { Reaper } from "../../process/reaper.ts";
 import { stopDescendants } from "../../process/stop.ts";
 import type { WatchSpec } from "./spec.ts";
 
@@ -71,6 +72,7 @@ export async function runCheck(
   spec: WatchSpec,
   input: { monitorId: string; cursor: string | null },
   signal: AbortSignal,
+  reaper?: Reaper,
 ): Promise<CheckResult> {
   const mark = `check-${randomUUID()}`;
   const output = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
@@ -79,6 +81,7 @@ export async function runCheck(
     env: { ...process.env, [MARKER]: mark },
     detached: true,
   });
+  if (child.pid && reaper) child.once("exit", reaper.guard(child.pid));
   let timer: NodeJS.Timeout | undefined;
   let onAbort = (): void => undefined;
 

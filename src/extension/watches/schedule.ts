@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/refusal.ts";
 import { pause } from "../../base/waiting.ts";
+import type { Reaper } from "../../process/reaper.ts";
 import { type CheckResult, runCheck, type WatchEvent } from "./check.ts";
 import type { WatchLog } from "./log.ts";
 import { delaySeconds, expiresAt, type Watch } from "./state.ts";
@@ -29,6 +30,7 @@ export interface Rounds {
   /** Stands for the first check, which has run already. */
   readonly firstResult: CheckResult | undefined;
   readonly slots: Slots;
+  readonly reaper: Reaper;
   readonly log: WatchLog;
   readonly signal: AbortSignal;
   /** Stores what is new. Once it returns, the cursor may advance. */
@@ -52,7 +54,7 @@ export async function keepChecking(watch: Watch, rounds: Rounds): Promise<void> 
       (await slots.run(async (): Promise<CheckResult | undefined> => {
         startMs = performance.now();
         if (signal.aborted || Date.now() >= expiresAt(watch)) return undefined;
-        return runCheck(spec, { monitorId, cursor }, signal).catch(
+        return runCheck(spec, { monitorId, cursor }, signal, rounds.reaper).catch(
           (error): CheckResult => ({ state: "error", summary: `It could not be run: ${messageOf(error)}` }),
         );
       }));

@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { shortId } from "../../base/ids.ts";
 import { oneLine } from "../../base/plain.ts";
 import { messageOf, Refusal } from "../../base/refusal.ts";
+import { Reaper } from "../../process/reaper.ts";
 import type { CallerSession } from "../session.ts";
 import type { CheckResult, WatchEvent } from "./check.ts";
 import { type NewChange, WatchRegistry } from "./registry.ts";
@@ -23,6 +24,7 @@ export class Watches {
   readonly registry: WatchRegistry;
   readonly #session: CallerSession;
   readonly #slots = new Slots();
+  readonly #reaper = new Reaper();
   readonly #problems = new Map<string, string>();
   /** `cursor` is ahead of the book's after an empty check, which writes nothing. */
   readonly #checking = new Map<string, { controller: AbortController; cursor: string | null }>();
@@ -42,6 +44,7 @@ export class Watches {
   load(pause?: { reason: string; spares(watch: Watch): boolean }): void {
     for (const { controller } of this.#checking.values()) controller.abort();
     this.#checking.clear();
+    this.#reaper.close();
     this.registry.replay();
     for (const watch of this.registry.live()) {
       if (!pause || watch.pause?.holdsDelivery || pause.spares(watch)) continue;
@@ -152,6 +155,7 @@ export class Watches {
     if (!checking) return;
     checking.controller.abort();
     this.#checking.delete(id);
+    if (this.#checking.size === 0) this.#reaper.close();
     const { end, cursor } = this.registry.find(id);
     if (!end && checking.cursor !== cursor) this.registry.write({ type: "advanced", id, cursor: checking.cursor });
   }
@@ -167,6 +171,7 @@ export class Watches {
       checked: (nextSeconds: number) =>
         this.#times.set(id, { lastMs: Date.now(), nextMs: Date.now() + nextSeconds * 1000 }),
       slots: this.#slots,
+      reaper: this.#reaper,
       log: this.registry.logOf(watch),
       signal: checking.controller.signal,
       take: (events: readonly WatchEvent[], cursor: string | null) => {
