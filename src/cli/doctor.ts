@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { diagnose, findingLines } from "../audit/doctor.ts";
 import { findNamed, inheritedExtensions } from "../config/extensions.ts";
 import { loadSettings, projectFolder } from "../config/settings.ts";
-import { findRepository } from "../git/repository.ts";
+import { findRepository } from "../git/locate.ts";
 import { agentFolderIn } from "../pi/credentials.ts";
 import { findPi, installedExtensions } from "../pi/installed.ts";
 import { EXIT_CODES, type Options, print } from "./output.ts";

@@ -4,7 +4,7 @@ import { storeRoot } from "../base/store-root.ts";
 import { peek, recover } from "../client/observe.ts";
 import { listLine, totalsLine, totalsOf } from "../format/list.ts";
 import { statusAt } from "../format/record.ts";
-import { findRepository } from "../git/repository.ts";
+import { findRepository } from "../git/locate.ts";
 import { STATES } from "../operation/state.ts";
 import { RepositoryStore } from "../store/layout.ts";
 import { allStores, listIds } from "../store/read.ts";

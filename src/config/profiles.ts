@@ -2,7 +2,7 @@ import { readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { oneLine } from "../base/plain.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
-import { findCheckout } from "../git/repository.ts";
+import { findCheckout } from "../git/locate.ts";
 import { type ParseFrontmatter, type Profile, parseProfile } from "./profile.ts";
 import { invalidConfig, readSource } from "./source.ts";
 

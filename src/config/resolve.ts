@@ -6,7 +6,7 @@ import { makeFolder } from "../base/files.ts";
 import { shortId } from "../base/ids.ts";
 import { messageOf, Refusal } from "../base/refusal.ts";
 import { git } from "../git/branch-worktree.ts";
-import { findCheckout } from "../git/repository.ts";
+import { findCheckout } from "../git/locate.ts";
 import { chooseHost, hostNamed } from "../hosts/hosts.ts";
 import {
   BUILT_IN_TOOLS,

@@ -9,7 +9,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import * as v from "valibot";
-import { findCheckout, findRepository } from "../git/repository.ts";
+import { findCheckout, findRepository } from "../git/locate.ts";
 import { HOST_NAMES } from "../hosts/hosts.ts";
 import { ThinkingLevel } from "../operation/configuration.ts";
 import { GuardSettings, ModelSetting } from "./guard-settings.ts";

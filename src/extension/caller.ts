@@ -11,7 +11,7 @@ import { asRefusal, Refusal } from "../base/refusal.ts";
 import type { Caller, OwnOperation } from "../config/caller.ts";
 import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.ts";
 import { DEFAULT_SETTINGS, loadSettings, type Settings, type UserOnlySettings } from "../config/settings.ts";
-import { findRepository } from "../git/repository.ts";
+import { findRepository } from "../git/locate.ts";
 import { piCommand } from "../pi/command.ts";
 import { copyConversation } from "../pi/fork.ts";
 import type { PiSetup } from "../pi/setup.ts";

@@ -3,7 +3,7 @@ import { dirname, join } from "node:path";
 import { createOnce, FILE_MODE, FOLDER_MODE, unlessMissing } from "../../base/files.ts";
 import { shortId } from "../../base/ids.ts";
 import { plainJson } from "../../base/plain.ts";
-import { findRepository } from "../../git/repository.ts";
+import { findRepository } from "../../git/locate.ts";
 import type { Watch } from "./state.ts";
 
 const MAX_BYTES = 2 ** 20;

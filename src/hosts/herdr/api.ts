@@ -1,5 +1,4 @@
-import { writeSync } from "node:fs";
-import { connect, type Socket } from "node:net";
+import { connect } from "node:net";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
@@ -17,21 +16,6 @@ export function herdrSocket(environment: Environment): string {
   return environment.HERDR_SOCKET_PATH || join(config, "herdr", "herdr.sock");
 }
 
-const WithDescriptor = v.object({ _handle: v.object({ fd: v.number() }) });
-
-/**
- * Herdr sleeps 100 ms when a request is not there at its first read, and a socket's own `write` waits for the next
- * turn of the event loop. Gives how many bytes went out at once; the socket sends the rest, and reports any error.
- */
-function writeAtOnce(socket: Socket, request: Buffer): number {
-  const unchecked: unknown = socket;
-  try {
-    return v.is(WithDescriptor, unchecked) ? writeSync(unchecked._handle.fd, request) : 0;
-  } catch {
-    return 0;
-  }
-}
-
 /** One request on a connection of its own. Fields that `schema` does not name are ignored. */
 export async function callHerdr<Result>(
   socketPath: string,
@@ -39,7 +23,7 @@ export async function callHerdr<Result>(
   params: object,
   schema: v.GenericSchema<unknown, Result>,
 ): Promise<Result> {
-  const request = Buffer.from(`${JSON.stringify({ id: "pions", method, params })}\n`);
+  const request = `${JSON.stringify({ id: "pions", method, params })}\n`;
   const reply = await new Promise<string>((resolve, reject) => {
     let received = "";
     const socket = connect(socketPath).setEncoding("utf8");
@@ -52,8 +36,7 @@ export async function callHerdr<Result>(
       reject(new Error(`Herdr did not answer at ${socketPath} (${codeOf(error) ?? error.message})`)),
     );
     socket.on("close", () => resolve(received));
-    const unsent = request.subarray(writeAtOnce(socket, request));
-    if (unsent.length > 0) socket.write(unsent);
+    socket.write(request);
   });
   const success = parseAs(v.object({ result: schema }), reply);
   if (success) return success.result;
