@@ -1,0 +1,40 @@
+import { readFile, rename, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import * as v from "valibot";
+import { Refusal } from "../../operation/refusal.ts";
+import { exists } from "../disk.ts";
+import { gitFolder } from "../repository.ts";
+import type { Place } from "../run.ts";
+
+const ManifestSchema = v.object({
+  dependencies: v.array(v.string()),
+  included: v.array(v.object({ path: v.string(), id: v.string() })),
+});
+
+/** What was copied into a worktree. It is first written once the tracked files are all there. */
+export type Manifest = v.InferOutput<typeof ManifestSchema>;
+
+export async function writeManifest(worktree: Place, manifest: Manifest): Promise<void> {
+  const path = await manifestPath(worktree);
+  await writeFile(`${path}.new`, JSON.stringify(manifest));
+  await rename(`${path}.new`, path);
+}
+
+/** Refuses a worktree that is half made, whose missing files would pass for deletions. */
+export async function readManifest(worktree: Place): Promise<Manifest> {
+  if (!(await isWorktreeReady(worktree))) {
+    throw new Refusal("not_found", `The worktree at ${worktree.cwd} is gone, or was never finished.`);
+  }
+  const text = await readFile(await manifestPath(worktree), "utf8");
+  return v.parse(ManifestSchema, JSON.parse(text));
+}
+
+/** Whether `createWorktree` ran to its end here. */
+export async function isWorktreeReady(worktree: Place): Promise<boolean> {
+  if (!(await exists(join(worktree.cwd, ".git")))) return false;
+  return exists(await manifestPath(worktree));
+}
+
+async function manifestPath(worktree: Place): Promise<string> {
+  return join(await gitFolder(worktree), "pions-copies.json");
+}

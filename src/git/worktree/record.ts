@@ -1,0 +1,76 @@
+import { isAtOrUnder, sortedOnce } from "../paths.ts";
+import { editTree } from "../private-index.ts";
+import { keepCommit, REF_ROOT } from "../refs.ts";
+import { commitTree, findCommit } from "../repository.ts";
+import { git, type Place } from "../run.ts";
+import { writeTree } from "../snapshot.ts";
+import { type ChangedFile, changesBetween, describeChange, pathsOf, reversed, touchesSubmodule } from "../trees.ts";
+import { readHistory } from "./history.ts";
+import { ignoredOutputs } from "./ignored-outputs.ts";
+import { readManifest } from "./manifest.ts";
+import { editedSubmodules } from "./submodules.ts";
+
+export interface RecordRequest {
+  /** The commit that the worktree was made at, and the tree that its changes are measured from. */
+  readonly base: { readonly head: string; readonly tree: string };
+  /** The work is kept as `refs/pions/<ref>`. What that ref kept before stays reachable. */
+  readonly ref: string;
+}
+
+/** Something in the worktree that its recorded tree does not hold. */
+export interface Unrecorded {
+  readonly type: "ignored" | "submodule" | "repository" | "stash" | "commits";
+  /** A path; for `stash` a commit; for `commits` a branch or a commit. */
+  readonly name: string;
+}
+
+/** Nothing changed only if there are no `files`, no `commits` and nothing `unrecorded`. */
+export interface Work {
+  readonly tree: string;
+  readonly commit: string;
+  readonly head: string;
+  /** Absent when `HEAD` is detached. */
+  readonly branch?: string;
+  readonly commits: number;
+  readonly files: readonly ChangedFile[];
+  readonly unrecorded: readonly Unrecorded[];
+}
+
+export async function recordWork(worktree: Place, { base, ref }: RecordRequest): Promise<Work> {
+  const manifest = await readManifest(worktree);
+  const copies = new Set([...manifest.dependencies, ...pathsOf(manifest.included)]);
+  const isCopy = (path: string) => isAtOrUnder(path, copies);
+  const written = await writeTree(worktree, { base: base.tree, isLeftOut: isCopy });
+
+  // A submodule's new commit lives only in this worktree, so a tree that named it could not be landed.
+  const changes = await changesBetween(worktree, base.tree, written.tree);
+  const unwanted = new Set(changes.filter((change) => isCopy(change.path) || touchesSubmodule(change)));
+  const tree = await editTree(worktree, written.tree, [...unwanted].map(reversed));
+  const files = tree === written.tree ? changes : await changesBetween(worktree, base.tree, tree);
+
+  const head = (await findCommit(worktree, "HEAD")) ?? base.head;
+  const branch = (await git(worktree, ["branch", "--show-current"])) || undefined;
+  const [history, commits, earlier, ignored, edited] = await Promise.all([
+    readHistory(worktree, head, branch),
+    git(worktree, ["rev-list", "--count", `${base.head}..${head}`]),
+    findCommit(worktree, `${REF_ROOT}/${ref}`),
+    ignoredOutputs(worktree, tree, manifest),
+    editedSubmodules(worktree, base.tree),
+  ]);
+  const parents = [head, ...history.strayTips, ...history.stashes, ...(earlier ? [earlier] : [])];
+  const commit = await commitTree(worktree, tree, parents, "Pions: recorded work");
+  await keepCommit(worktree, ref, commit);
+
+  const unrecorded = [
+    ...named("ignored", ignored),
+    ...named("submodule", [...edited, ...pathsOf(changes.filter(touchesSubmodule))]),
+    ...named("repository", written.repositories),
+    ...named("stash", history.stashes),
+    ...named("commits", history.elsewhere),
+  ];
+  return { tree, commit, head, branch, commits: Number(commits), files: files.map(describeChange), unrecorded };
+}
+
+function named(type: Unrecorded["type"], names: readonly string[]): Unrecorded[] {
+  return sortedOnce(names).map((name) => ({ type, name }));
+}
