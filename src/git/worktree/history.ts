@@ -1,4 +1,7 @@
-import { findCommit } from "../repository.ts";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { unlessMissing } from "../disk.ts";
+import { findCommit, gitFolder } from "../repository.ts";
 import { gitLines, type Place } from "../run.ts";
 
 export interface History {
@@ -29,7 +32,8 @@ export async function readHistory(worktree: Place, head: string, branch: string 
 
   const elsewhere: string[] = [];
   for (const [index, { commit }] of moves.entries()) {
-    const name = moves[index + 1]?.subject.match(SWITCH)?.[1];
+    const next = moves[index + 1];
+    const name = next ? next.subject.match(SWITCH)?.[1] : commit;
     if (name && stray.has(commit)) elsewhere.push(name);
   }
   return {
@@ -41,12 +45,19 @@ export async function readHistory(worktree: Place, head: string, branch: string 
 
 /** Oldest first. */
 async function readMoves(worktree: Place): Promise<Move[]> {
-  if (!(await findCommit(worktree, "HEAD"))) return [];
+  if (!(await findCommit(worktree, "HEAD"))) return readMovesFromFile(worktree);
   const lines = await gitLines(worktree, ["log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--"]);
   return lines.reverse().map((line) => {
     const space = line.indexOf(" ");
     return { commit: line.slice(0, space), subject: line.slice(space + 1) };
   });
+}
+
+/** Git does not show the log of a `HEAD` that is on a branch with no commit. */
+async function readMovesFromFile(worktree: Place): Promise<Move[]> {
+  const text = await unlessMissing(readFile(join(await gitFolder(worktree), "logs", "HEAD"), "utf8"));
+  const entries = text?.matchAll(/^\S+ (\S+) [^\t\n]*\t?(.*)$/gm) ?? [];
+  return Array.from(entries, ([, commit = "", subject = ""]) => ({ commit, subject }));
 }
 
 /** All worktrees share one stash. An entry is this one's if it was made on a branch and a commit that it was on. */
