@@ -1,11 +1,13 @@
 import { createHash } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
-import { lstat, readlink } from "node:fs/promises";
+import { lstat, readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf } from "../operation/refusal.ts";
 import { foldersAbove } from "./paths.ts";
 import { mapPooled } from "./pool.ts";
 import { MODE } from "./trees.ts";
+
+const MAX_UNSTREAMED_BYTES = 256 * 1024;
 
 export async function unlessMissing<Result>(call: Promise<Result>): Promise<Result | undefined> {
   try {
@@ -50,6 +52,12 @@ export async function blobIdOf(path: string, stats: Stats, sampleId = ""): Promi
   const hash = createHash(sampleId.length === 64 ? "sha256" : "sha1");
   hash.update(`blob ${stats.size}\0`);
   if (stats.isSymbolicLink()) return hash.update(await readlink(path, "buffer")).digest("hex");
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  for await (const chunk of chunksOf(path, stats)) hash.update(chunk);
   return hash.digest("hex");
+}
+
+/** A stream costs more than it saves on a small file. */
+export async function* chunksOf(path: string, stats: Stats): AsyncGenerator<Buffer> {
+  if (stats.size <= MAX_UNSTREAMED_BYTES) yield await readFile(path);
+  else yield* createReadStream(path);
 }

@@ -1,26 +1,21 @@
-import { findFiles } from "./disk.ts";
-import { setEntries } from "./private-index.ts";
+import type { Stats } from "node:fs";
+import { join } from "node:path";
+import { chunksOf, findFiles } from "./disk.ts";
+import { filterPooled } from "./pool.ts";
+import { indexEntries, setEntries } from "./private-index.ts";
 import { type CoreSettings, coreSettings } from "./repository.ts";
 import { gitFields, gitLines, joinFields, type Place } from "./run.ts";
-import { MODE, pathsOf } from "./trees.ts";
+import { pathsOf } from "./trees.ts";
 
 const ATTRIBUTES = ["text", "eol", "filter"];
 
 /** Stores the exact bytes of files whose line endings git would lose. Gives how many entries that changed. */
 export async function restoreCrlf(indexed: Place, suspects: readonly string[]): Promise<number> {
   const atRisk = await pathsThatLoseCrlf(indexed, suspects);
-  if (atRisk.length === 0) return 0;
-  const [files, lines] = await Promise.all([
-    findFiles(indexed.cwd, atRisk),
-    gitFields(indexed, ["ls-files", "-z", "--stage"]),
-  ]);
-  const entries = lines
-    .filter((line) => files.get(line.slice(line.indexOf("\t") + 1))?.isFile())
-    .map((line) => {
-      const [mode = "", id = ""] = line.split(" ", 2);
-      return { path: line.slice(line.indexOf("\t") + 1), mode, id };
-    })
-    .filter(({ mode }) => mode !== MODE.link);
+  const files = await findFiles(indexed.cwd, atRisk);
+  const affected = await filterPooled([...files], ([path, stats]) => hasCarriageReturn(join(indexed.cwd, path), stats));
+  if (affected.length === 0) return 0;
+  const entries = await indexEntries(indexed, new Set(affected.map(([path]) => path)));
   const ids = await hashFiles(indexed, ["-w", "--no-filters"], pathsOf(entries));
   const changes = entries.flatMap(({ path, mode, id }, index) => {
     const exact = ids[index] ?? id;
@@ -28,6 +23,14 @@ export async function restoreCrlf(indexed: Place, suspects: readonly string[]): 
   });
   await setEntries(indexed, changes);
   return changes.length;
+}
+
+async function hasCarriageReturn(path: string, stats: Stats): Promise<boolean> {
+  if (!stats.isFile()) return false;
+  for await (const chunk of chunksOf(path, stats)) {
+    if (chunk.includes("\r")) return true;
+  }
+  return false;
 }
 
 /** The paths whose CRLF git would drop on the way in and not put back on the way out. */

@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { statOf } from "./disk.ts";
 import { gitFolder } from "./repository.ts";
-import { git, joinFields, type Place } from "./run.ts";
-import type { Change } from "./trees.ts";
+import { git, gitFields, joinFields, type Place } from "./run.ts";
+import type { Change, Entry } from "./trees.ts";
 
 type Indexed = Place & { readonly index: string };
 
@@ -29,6 +29,16 @@ export function withIndexCopy<Result>(place: Place, use: (place: Place) => Promi
       await utimes(indexed.index, seconds, seconds);
     }
     return use(indexed);
+  });
+}
+
+export async function indexEntries(indexed: Place, paths: ReadonlySet<string>): Promise<(Entry & { path: string })[]> {
+  const lines = await gitFields(indexed, ["ls-files", "-z", "--stage"]);
+  return lines.flatMap((line) => {
+    const path = line.slice(line.indexOf("\t") + 1);
+    if (!paths.has(path)) return [];
+    const [mode = "", id = ""] = line.split(" ", 2);
+    return [{ path, mode, id }];
   });
 }
 

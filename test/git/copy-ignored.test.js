@@ -1,7 +1,8 @@
-import { realpathSync } from "node:fs";
+import { realpathSync, watch } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { emptyFolder, executable, link, readyWorktreeOf, repository, withSubmodule } from "./repository.js";
+import { copyIgnored } from "../../src/git/index.ts";
+import { emptyFolder, executable, link, readyWorktreeOf, repository, withSubmodule, worktreeOf } from "./repository.js";
 
 const IGNORES = { ".gitignore": "node_modules\n.env*\ndist/\n*.log\n", "packages/a/index.js": "a" };
 
@@ -97,4 +98,23 @@ test.each([".env", "dist/output"])("writing %s among the included files is unrec
   );
   worktree.write({ [name]: "2" });
   expect((await worktree.record()).unrecorded).toEqual([{ type: "ignored", name }]);
+});
+
+test("a copy that was cut short is made again", async () => {
+  const checkout = project({ "node_modules/x/index.js": "x" });
+  const worktree = await worktreeOf(checkout);
+  const controller = new AbortController();
+  const watcher = watch(worktree.cwd, () => controller.abort(new Error("Cancelled")));
+  const first = copyIgnored({ ...checkout, signal: controller.signal }, worktree.cwd).finally(() => watcher.close());
+  await expect(first).rejects.toThrow("Cancelled");
+  await copyIgnored(checkout, worktree.cwd);
+  expect(worktree.files()).toEqual(checkout.files());
+});
+
+test("copying again keeps what the worker installed, and reports the same", async () => {
+  const checkout = project({ "node_modules/x": "x", ".env": "1" }, { ".worktreeinclude": ".env" });
+  const worktree = await readyWorktreeOf(checkout);
+  worktree.write({ "node_modules/x": "newer" });
+  expect(await copyIgnored(checkout, worktree.cwd)).toEqual(worktree.report);
+  expect(worktree.files()["node_modules/x"]).toBe("newer");
 });

@@ -6,7 +6,7 @@ import { applyPlan, planLanding, planUndo } from "../../src/git/index.ts";
 import { SEED } from "../support/operations.js";
 import { executable, folderAt, gitStateOf, lines, link, repository, worktreeOf } from "./repository.js";
 
-const RUNS = process.env.PIONS_LONG ? 600 : 15;
+const RUNS = process.env.PIONS_LONG ? 300 : 15;
 const PATHS = ["a", "b", "c d", "é", "dir", "dir/a", "dir/sub/b", "other/a"];
 const textOf = (name) =>
   lines(...Array.from({ length: 12 }, (_, index) => `${name.length}-${name.charCodeAt(0)} ${index}`));

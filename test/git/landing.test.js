@@ -213,3 +213,13 @@ test("a conflict that a follow-up resolved lands", async () => {
   await land(checkout, { base: catchUp.base.tree, work: work.tree });
   expect(checkout.files()).toEqual({ "a.txt": "both\n", later: "1" });
 });
+
+test("after a follow-up only the new work lands", async () => {
+  const checkout = repository();
+  const { worktree, ...first } = await workOn(checkout, { "a.txt": "worker" });
+  await land(checkout, first);
+  checkout.write({ "a.txt": "user" });
+  worktree.write({ new: "1" });
+  await land(checkout, { base: first.work, work: (await worktree.record()).tree });
+  expect(checkout.files()).toEqual({ "a.txt": "user", new: "1" });
+});

@@ -144,3 +144,16 @@ test.each([
   const { base, work } = await workOn(checkout, { "a.txt": "b\n" });
   expect(await showDiff(checkout, base, work, style)).toContain(text);
 });
+
+test("a submodule that the checkout has not committed yet is not work", async () => {
+  const checkout = withSubmodule();
+  checkout.git("reset", "--soft", "HEAD~");
+  expect(await (await worktreeOf(checkout)).record()).toMatchObject({ files: [], unrecorded: [] });
+});
+
+test.each(["--assume-unchanged", "--skip-worktree"])("a worker's edit hidden by %s is recorded", async (flag) => {
+  const worktree = await worktreeOf(repository());
+  worktree.git("update-index", flag, "a.txt");
+  worktree.write({ "a.txt": "hidden" });
+  expect((await worktree.record()).files).toEqual([{ path: "a.txt", status: "modified" }]);
+});

@@ -3,7 +3,7 @@ import { chmod, mkdir, mkdtemp, readdir, rename, rmdir, unlink } from "node:fs/p
 import { dirname, join } from "node:path";
 import { codeOf } from "../../operation/refusal.ts";
 import { statOf } from "../disk.ts";
-import { foldersAbove, sortedOnce } from "../paths.ts";
+import { foldersAbove, isAtOrUnder, sortedOnce } from "../paths.ts";
 import { setEntries, withEmptyIndex } from "../private-index.ts";
 import { git, type Place } from "../run.ts";
 import { type Change, isDeletion, MODE, pathsOf } from "../trees.ts";
@@ -26,12 +26,18 @@ export async function stageFiles(checkout: Place, staging: string, changes: read
  * Passes over the files that were edited since they were inspected, and gives their paths.
  */
 export async function moveFiles(root: string, staged: string, files: readonly Inspected[]): Promise<string[]> {
-  const edited: string[] = [];
-  for (const file of [...files.filter(isDeletion), ...files.filter((file) => !isDeletion(file))]) {
-    const isMoved = isDeletion(file) ? await deleteFile(root, file) : await replaceFile(root, staged, file);
-    if (!isMoved) edited.push(file.path);
+  const edited = new Set<string>();
+  for (const file of files.filter(isDeletion)) {
+    const isDeleted = await deleteFile(root, file);
+    if (!isDeleted) edited.add(file.path);
   }
-  return edited;
+  for (const file of files.filter((file) => !isDeletion(file))) {
+    // What was to make way for a folder is still there, and may be a link that leads elsewhere.
+    if (isAtOrUnder(file.path, edited)) continue;
+    const isReplaced = await replaceFile(root, staged, file);
+    if (!isReplaced) edited.add(file.path);
+  }
+  return [...edited];
 }
 
 async function deleteFile(root: string, { path, stats }: Inspected): Promise<boolean> {

@@ -9,10 +9,11 @@ import {
   changesBetween,
   describeChange,
   isAddition,
+  isDeletion,
   pathsOf,
   touchesSubmodule,
 } from "../trees.ts";
-import { inState, inspect, notInState } from "./inspect.ts";
+import { type Inspected, inState, inspect, notInState } from "./inspect.ts";
 import { mergeTrees } from "./merge.ts";
 import { blockedPaths } from "./obstacles.ts";
 
@@ -62,7 +63,8 @@ export async function planLanding(checkout: Place, { base, work }: Trees): Promi
     checkout,
     changes.filter((change) => !touchesSubmodule(change)),
   );
-  const pending = notInState(files, "after");
+  const present = alreadyPresent(files);
+  const pending = files.filter((file) => !present.has(file));
   const unseen = notInState(files, "before").filter((file) => !isAddition(file));
   const conflicts = [
     ...because("in_the_way", await blockedPaths(checkout.cwd, pending)),
@@ -71,10 +73,16 @@ export async function planLanding(checkout: Place, { base, work }: Trees): Promi
   ];
   if (conflicts.length > 0) return { type: "conflict", conflicts };
 
-  // An ignored file that is already as the work has it is not part of the landing, so an undo leaves it.
-  const before = await editTree(checkout, tree, inState(files, "after"));
+  const before = await editTree(checkout, tree, [...present]);
   const plan = { before, after: merge.tree, files: pending.map(describeChange) };
   return { type: "ready", plan, head, hasMoved: tree !== base };
+}
+
+/** Ignored files that are already as the work has them. They are no part of the landing, so an undo leaves them. */
+function alreadyPresent(files: readonly Inspected[]): Set<Inspected> {
+  // Where names ignore case, the old file of a rename from `A` to `a` would pass for the new one.
+  const deleted = new Set(files.filter(isDeletion).map(({ path }) => path.toLowerCase()));
+  return new Set(inState(files, "after").filter(({ path }) => !deleted.has(path.toLowerCase())));
 }
 
 /** Takes a landing out again, keeping later edits. */

@@ -1,13 +1,14 @@
-import { realpath } from "node:fs/promises";
-import { join } from "node:path";
+import { realpath, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { blobIdOf, exists, findFiles, statOf, unlessMissing } from "../disk.ts";
-import { foldersAbove, isAtOrUnder, isDependency, withoutSlash } from "../paths.ts";
+import { foldersAbove, isAtOrUnder, isDependency, sortedOnce, withoutSlash } from "../paths.ts";
 import { filterPooled, mapPooled } from "../pool.ts";
 import { gitFields, type Place } from "../run.ts";
 import { readStatus } from "../status.ts";
-import { type Copy, copyAll } from "./copy-files.ts";
+import { pathsOf } from "../trees.ts";
+import { type Copy, copyFileOrLink, copyFolders } from "./copy-files.ts";
 import { findLinks, repointLink } from "./links.ts";
-import { writeManifest } from "./manifest.ts";
+import { type Manifest, readManifest, writeManifest } from "./manifest.ts";
 import { inside, isPopulated, submodulesOf } from "./submodules.ts";
 
 export interface CopyReport {
@@ -18,35 +19,54 @@ export interface CopyReport {
   readonly moreLeftOut: number;
 }
 
-export const MAX_LEFT_OUT = 50;
+const MAX_LEFT_OUT = 50;
 const INCLUDE_FILE = ".worktreeinclude";
 
-/** The second phase: private copies of ignored `node_modules`, and the ignored files that `.worktreeinclude` lists. */
+/**
+ * The second phase: private copies of ignored `node_modules`, and the ignored files that `.worktreeinclude` lists.
+ * Run again, it keeps what it copied before, and starts over on dependencies whose copy was cut short.
+ */
 export async function copyIgnored(checkout: Place, path: string): Promise<CopyReport> {
   const roots = { from: await realpath(checkout.cwd), to: await realpath(path) };
   const worktree = { ...checkout, cwd: roots.to };
-  const [ignored, listed] = await Promise.all([listIgnored(checkout, worktree), listIncluded(checkout)]);
+  const [earlier, ignored, listed] = await Promise.all([
+    dropUnfinishedCopies(worktree),
+    listIgnored(checkout, worktree),
+    listIncluded(checkout),
+  ]);
   const ignoredPaths = new Set(ignored.map(withoutSlash));
   const isFree = (name: string) => hasRoomFor(roots.to, name);
   const dependencies = await filterPooled([...ignoredPaths].filter(isDependency), isFree);
   const wanted = listed.filter((name) => isAtOrUnder(name, ignoredPaths) && !isDependency(name));
-  const included = await findFiles(roots.from, await filterPooled(wanted, isFree));
+  const included = await withIds(roots.from, await filterPooled(wanted, isFree));
 
-  // Written first, so that not even an interrupted copy is ever recorded as work.
-  const digests = await mapPooled([...included], async ([name, stats]) => {
-    return { path: name, id: await blobIdOf(join(roots.from, name), stats) };
-  });
-  await writeManifest(worktree, { dependencies, included: digests });
-  await copyPaths(roots, dependencies, [...included.keys()], checkout.signal);
-
-  const copied = new Set([...dependencies, ...included.keys()]);
-  const leftOut = ignored.filter((name) => !copied.has(withoutSlash(name)));
-  return {
-    dependencies,
-    included: [...included.keys()].sort(),
-    leftOut: leftOut.slice(0, MAX_LEFT_OUT),
-    moreLeftOut: Math.max(0, leftOut.length - MAX_LEFT_OUT),
+  const copies = {
+    dependencies: sortedOnce([...earlier.dependencies, ...dependencies]),
+    included: [...earlier.included, ...included],
   };
+  // Written first, so that not even an interrupted copy is ever recorded as work.
+  await writeManifest(worktree, { ...copies, unfinished: dependencies });
+  await copyPaths(roots, [...dependencies, ...pathsOf(included)], checkout.signal);
+  await writeManifest(worktree, { ...copies, unfinished: [] });
+  return reportOf(copies.dependencies, sortedOnce(pathsOf(copies.included)), ignored);
+}
+
+async function dropUnfinishedCopies(worktree: Place): Promise<Manifest> {
+  const manifest = await readManifest(worktree);
+  await mapPooled(manifest.unfinished, (name) => rm(join(worktree.cwd, name), { recursive: true, force: true }));
+  return manifest;
+}
+
+async function withIds(root: string, paths: readonly string[]): Promise<Manifest["included"]> {
+  const files = await findFiles(root, paths);
+  return mapPooled([...files], async ([path, stats]) => ({ path, id: await blobIdOf(join(root, path), stats) }));
+}
+
+function reportOf(dependencies: string[], included: string[], ignored: readonly string[]): CopyReport {
+  const copied = new Set([...dependencies, ...included]);
+  const leftOut = ignored.filter((name) => !copied.has(withoutSlash(name)));
+  const moreLeftOut = Math.max(0, leftOut.length - MAX_LEFT_OUT);
+  return { dependencies, included, leftOut: leftOut.slice(0, MAX_LEFT_OUT), moreLeftOut };
 }
 
 async function listIgnored(checkout: Place, worktree: Place): Promise<string[]> {
@@ -73,20 +93,24 @@ async function hasRoomFor(root: string, path: string): Promise<boolean> {
   return !(await exists(join(root, path)));
 }
 
-async function copyPaths(roots: Copy, dependencies: string[], included: string[], signal?: AbortSignal): Promise<void> {
-  const files: Copy[] = [];
+async function copyPaths(roots: Copy, names: readonly string[], signal?: AbortSignal): Promise<void> {
   const folders: Copy[] = [];
   const links: Copy[] = [];
-  await mapPooled([...dependencies, ...included], async (name) => {
-    const copy = { from: join(roots.from, name), to: join(roots.to, name) };
-    // A linked `node_modules` is copied too: through a link, an install would empty the original.
-    const real = /(^|\/)node_modules$/.test(name) ? await unlessMissing(realpath(copy.from)) : undefined;
-    const stats = await statOf(real ?? copy.from);
-    if (stats?.isDirectory()) folders.push({ from: real ?? copy.from, to: copy.to });
-    else if (stats) files.push(copy);
+  await mapPooled(names, async (name) => {
+    signal?.throwIfAborted();
+    const copy = { from: await sourceOf(join(roots.from, name)), to: join(roots.to, name) };
+    const stats = await statOf(copy.from);
+    if (stats?.isDirectory()) folders.push(copy);
+    else if (stats) await copyFileOrLink(copy, stats);
     if (stats?.isSymbolicLink()) links.push(copy);
   });
-  const [nestedLinks] = await Promise.all([findLinks(folders, signal), copyAll(files, folders, signal)]);
+  const [nestedLinks] = await Promise.all([findLinks(folders, signal), copyFolders(folders, signal)]);
   const twins = [roots, ...folders];
   await mapPooled([...links, ...nestedLinks], (link) => repointLink(link, twins));
+}
+
+/** A linked `node_modules` is copied too: through a link, an install would empty the original. */
+async function sourceOf(path: string): Promise<string> {
+  if (basename(path) !== "node_modules") return path;
+  return (await unlessMissing(realpath(path))) ?? path;
 }

@@ -35,7 +35,7 @@ export async function createWorktree(checkout: Place, request: WorktreeRequest):
   try {
     await writeFiles(worktree, request);
     const missingSubmodules = await cloneSubmodules(checkout, worktree, tree);
-    await writeManifest(worktree, { dependencies: [], included: [] });
+    await writeManifest(worktree, { dependencies: [], unfinished: [], included: [] });
     return { isDetached, missingSubmodules };
   } catch (error) {
     await removeWorktree(withoutSignal(checkout), { path, branch: isDetached ? undefined : request.branch });

@@ -26,10 +26,10 @@ export async function ignoredOutputs(worktree: Place, tree: string, manifest: Ma
 
 async function editedCopies(worktree: Place, { included }: Manifest): Promise<string[]> {
   const files = await findFiles(worktree.cwd, pathsOf(included));
-  const edited = await filterPooled(included, async ({ path, id }) => {
+  const latestIds = new Map(included.map(({ path, id }) => [path, id]));
+  return filterPooled([...files.keys()], async (path) => {
     const stats = files.get(path);
     // A link may have been repointed when it was copied, and holds no content of its own.
-    return stats?.isFile() === true && (await blobIdOf(join(worktree.cwd, path), stats)) !== id;
+    return stats?.isFile() === true && (await blobIdOf(join(worktree.cwd, path), stats)) !== latestIds.get(path);
   });
-  return pathsOf(edited);
 }

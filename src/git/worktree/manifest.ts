@@ -8,6 +8,8 @@ import type { Place } from "../run.ts";
 
 const ManifestSchema = v.object({
   dependencies: v.array(v.string()),
+  /** Dependencies whose copy has begun and not ended. */
+  unfinished: v.array(v.string()),
   included: v.array(v.object({ path: v.string(), id: v.string() })),
 });
 

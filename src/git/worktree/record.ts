@@ -1,10 +1,19 @@
-import { isAtOrUnder, sortedOnce } from "../paths.ts";
+import { isAtOrUnder, sortedOnce, withoutSlash } from "../paths.ts";
 import { editTree } from "../private-index.ts";
 import { keepCommit, REF_ROOT } from "../refs.ts";
 import { commitTree, findCommit } from "../repository.ts";
 import { git, type Place } from "../run.ts";
 import { writeTree } from "../snapshot.ts";
-import { type ChangedFile, changesBetween, describeChange, pathsOf, reversed, touchesSubmodule } from "../trees.ts";
+import {
+  type Change,
+  type ChangedFile,
+  changesBetween,
+  describeChange,
+  isDeletion,
+  pathsOf,
+  reversed,
+  touchesSubmodule,
+} from "../trees.ts";
 import { readHistory } from "./history.ts";
 import { ignoredOutputs } from "./ignored-outputs.ts";
 import { readManifest } from "./manifest.ts";
@@ -61,14 +70,25 @@ export async function recordWork(worktree: Place, { base, ref }: RecordRequest):
   const commit = await commitTree(worktree, tree, parents, "Pions: recorded work");
   await keepCommit(worktree, ref, commit);
 
+  const { moved, repositories } = sortRepositories(changes.filter(touchesSubmodule), written.repositories);
   const unrecorded = [
     ...named("ignored", ignored),
-    ...named("submodule", [...edited, ...pathsOf(changes.filter(touchesSubmodule))]),
-    ...named("repository", written.repositories),
+    ...named("submodule", [...edited, ...moved]),
+    ...named("repository", repositories),
     ...named("stash", history.stashes),
     ...named("commits", history.elsewhere),
   ];
   return { tree, commit, head, branch, commits: Number(commits), files: files.map(describeChange), unrecorded };
+}
+
+/** A submodule that the checkout added but did not commit looks both deleted and untracked here, and is neither. */
+function sortRepositories(submodules: readonly Change[], untracked: readonly string[]) {
+  const deleted = pathsOf(submodules.filter(isDeletion));
+  const uncommitted = new Set(untracked.map(withoutSlash).filter((path) => deleted.includes(path)));
+  return {
+    moved: pathsOf(submodules).filter((path) => !uncommitted.has(path)),
+    repositories: untracked.filter((path) => !uncommitted.has(withoutSlash(path))),
+  };
 }
 
 function named(type: Unrecorded["type"], names: readonly string[]): Unrecorded[] {
