@@ -59,10 +59,8 @@ export async function planLanding(checkout: Place, { base, work }: Trees): Promi
   if (merge.conflicts.length > 0) return { type: "conflict", conflicts: because("merge", merge.conflicts) };
 
   const changes = await changesBetween(checkout, tree, merge.tree);
-  const files = await inspect(
-    checkout,
-    changes.filter((change) => !touchesSubmodule(change)),
-  );
+  const fileChanges = changes.filter((change) => !touchesSubmodule(change));
+  const files = await inspect(checkout, fileChanges);
   const present = alreadyPresent(files);
   const pending = files.filter((file) => !present.has(file));
   const unseen = notInState(files, "before").filter((file) => !isAddition(file));
