@@ -1,4 +1,4 @@
-import { codeOf, messageOf, Refusal } from "../operation/refusal.ts";
+import { codeOf, messageOf, Refusal } from "../base/refusal.ts";
 import { findFiles } from "./disk.ts";
 import { findCommit } from "./repository.ts";
 import { git, type Place } from "./run.ts";

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream, type Stats } from "node:fs";
 import { lstat, readFile, readlink } from "node:fs/promises";
 import { join } from "node:path";
-import { codeOf } from "../operation/refusal.ts";
+import { codeOf } from "../base/refusal.ts";
 import { foldersAbove } from "./paths.ts";
 import { mapPooled } from "./pool.ts";
 import { MODE } from "./trees.ts";

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { codeOf } from "../operation/refusal.ts";
+import { codeOf } from "../base/refusal.ts";
 
 export interface ProgramOptions {
   readonly cwd?: string;

@@ -1,4 +1,4 @@
-import { Refusal } from "../operation/refusal.ts";
+import { Refusal } from "../base/refusal.ts";
 import { requireHead } from "./check.ts";
 import { findFiles } from "./disk.ts";
 import { filesWithCarriageReturns, restoreCrlf } from "./line-endings.ts";

@@ -1,6 +1,6 @@
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { messageOf } from "../../operation/refusal.ts";
+import { messageOf } from "../../base/refusal.ts";
 import { exists } from "../disk.ts";
 import { sortedOnce } from "../paths.ts";
 import { gitFolder } from "../repository.ts";

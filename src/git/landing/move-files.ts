@@ -1,7 +1,7 @@
 import type { Stats } from "node:fs";
 import { chmod, mkdir, mkdtemp, readdir, rename, rmdir, unlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { codeOf } from "../../operation/refusal.ts";
+import { codeOf } from "../../base/refusal.ts";
 import { statOf } from "../disk.ts";
 import { foldersAbove, isAtOrUnder, sortedOnce } from "../paths.ts";
 import { setEntries, withEmptyIndex } from "../private-index.ts";

@@ -1,4 +1,4 @@
-import { Refusal } from "../../operation/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { REF_ROOT } from "../refs.ts";
 import { git, gitLines, type Place } from "../run.ts";
 

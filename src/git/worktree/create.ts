@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { Refusal } from "../../operation/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { exists } from "../disk.ts";
 import { coreSettings } from "../repository.ts";
 import { git, joinFields, type Place, withoutSignal } from "../run.ts";

@@ -1,6 +1,6 @@
 import { readlink, realpath, symlink, unlink } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
-import { codeOf } from "../../operation/refusal.ts";
+import { codeOf } from "../../base/refusal.ts";
 import { unlessMissing } from "../disk.ts";
 import { mapPooled } from "../pool.ts";
 import { runProgram } from "../program.ts";

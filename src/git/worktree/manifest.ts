@@ -1,7 +1,7 @@
 import { readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { Refusal } from "../../operation/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { exists } from "../disk.ts";
 import { gitFolder } from "../repository.ts";
 import type { Place } from "../run.ts";

@@ -1,7 +1,7 @@
 import { readdir, readFile, realpath } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { codeOf, Refusal } from "../../operation/refusal.ts";
+import { codeOf, Refusal } from "../../base/refusal.ts";
 import { unlessMissing } from "../disk.ts";
 import { commonFolder } from "../repository.ts";
 import { type Place, withoutSignal } from "../run.ts";

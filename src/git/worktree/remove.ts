@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { readdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Refusal } from "../../operation/refusal.ts";
+import { Refusal } from "../../base/refusal.ts";
 import { exists, unlessMissing } from "../disk.ts";
 import { runProgram } from "../program.ts";
 import type { Place } from "../run.ts";
