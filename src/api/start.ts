@@ -20,6 +20,9 @@ export interface Task {
   readonly task: string;
   readonly name?: string;
   readonly requirements?: readonly string[];
+  /** For a caller that must name the operation before it exists. It gets no worker that was launched ahead. */
+  readonly operationId?: string;
+  readonly key?: string;
 }
 
 interface Prepared {
@@ -29,7 +32,7 @@ interface Prepared {
 
 /** Starts a new thread. Gives its operation once the request is on disk. */
 export function start(work: Work, origin: Exclude<Origin, { previous: Stored }>, task: Task): Promise<OperationFolder> {
-  return withDraft(work, origin, task.callId, (prepared) =>
+  return withDraft(work, origin, task, (prepared) =>
     submit(work, prepared, task, prepared.draft.plan.requested.profile),
   );
 }
@@ -38,7 +41,7 @@ export type FollowUp = { readonly type: "started"; readonly folder: OperationFol
 
 /** Starts the next operation after an ended one. A thread has one follow-up at a time, so a rival may overtake this. */
 export function followUp(work: Work, previous: Stored, task: Task): Promise<FollowUp> {
-  return withDraft(work, { previous }, task.callId, (prepared) =>
+  return withDraft(work, { previous }, task, (prepared) =>
     withClaim(previous.folder, (): FollowUp => {
       const journal = Journal.resume(previous.folder);
       if (followUpOf(journal.stored)) return { type: "overtaken" };
@@ -58,14 +61,14 @@ export async function startsSettled(work: Work): Promise<void> {
 async function withDraft<Outcome>(
   work: Work,
   origin: Origin,
-  callId: string,
+  { callId, operationId }: Task,
   use: (prepared: Prepared) => Outcome | Promise<Outcome>,
 ): Promise<Outcome> {
   const { promise: settled, resolve: settle } = Promise.withResolvers<void>();
   work.starting.add(settled);
-  let draft = await work.drafts.take(callId);
+  let draft = operationId ? undefined : await work.drafts.take(callId);
   try {
-    let planned = await planOperation(work, origin, draft?.owner.folder.id ?? randomUUID());
+    let planned = await planOperation(work, origin, draft?.owner.folder.id ?? operationId ?? randomUUID());
     if (draft && (draft.owner.isSpent || !isDeepStrictEqual(draft.plan, planned.plan))) {
       await work.drafts.discard(draft);
       draft = undefined;
@@ -92,6 +95,7 @@ function submit(work: Work, { draft, queued }: Prepared, task: Task, defaultName
     id: owner.folder.id,
     name: task.name ?? defaultName,
     caller: { ...plan.caller, toolCallId: task.callId },
+    key: task.key,
     task: digestOf(bytes),
     requirements: [...new Set(task.requirements?.filter((requirement) => requirement.trim()))],
     queued,

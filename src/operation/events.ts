@@ -55,6 +55,7 @@ const Requested = event("requested", {
   thread: v.string(),
   follows: v.optional(v.string()),
   name: v.optional(v.string()),
+  key: v.optional(v.string()),
   caller: v.object({ repository: v.string(), sessionId: v.string(), toolCallId: v.string() }),
   task: Digest,
   requirements: v.array(v.string()),
