@@ -21,11 +21,20 @@ export class Answer {
   #before = "";
   #isCut = false;
   #latestText = "";
+  #misfit = "";
   /** The answer that the worker had when it was sent back to its requirements, and what it has done about it since. */
   #earlier: { text: string; since: "nothing" | "work" | "replacement" } | undefined;
 
+  /** The JSON that the worker gave for its schema. */
+  #data: string | undefined;
+
+  get hasData(): boolean {
+    return this.#data !== undefined;
+  }
+
   /** Whether the last message is one that could be the result. */
   get isWhole(): boolean {
+    if (this.hasData) return true;
     return (
       this.#last?.stopReason === "stop" &&
       this.#last.content.some((part) => part.type === "text" && /\S/.test(part.text))
@@ -50,6 +59,15 @@ export class Answer {
     this.#last = undefined;
   }
 
+  giveData(json: string): void {
+    this.#data = json;
+  }
+
+  /** Keeps JSON that does not fit its schema, for an operation that has no text to show. */
+  keepMisfit(json: string): void {
+    this.#misfit = json;
+  }
+
   /** The last message was cut, and the next goes on from it. */
   continueLast(): void {
     if (this.#last) this.#before += textOf(this.#last);
@@ -62,6 +80,14 @@ export class Answer {
     this.#forgetParts();
     this.#last = undefined;
     this.#earlier = undefined;
+    this.#data = undefined;
+  }
+
+  /** Keeps the answer so far, and adds to it whatever the worker says next. Data stands until other data is given. */
+  sendBack(): void {
+    if (this.hasData) return;
+    this.setAside();
+    if (this.#earlier) this.#earlier.since = "work";
   }
 
   /** Keeps the answer so far. What the worker says after more work is added to it, unless it asks to `replace` it. */
@@ -77,7 +103,9 @@ export class Answer {
 
   /** `halt` is why the worker was stopped short, if it was. */
   outcome(halt?: Cause): Outcome {
-    const partial = halt?.reason === "limit" ? (this.#earlier?.text ?? this.#latestText) : "";
+    const isKept = halt?.reason === "limit" || halt?.reason === "invalid_answer";
+    const partial = isKept ? (this.#earlier?.text ?? (this.#latestText || this.#misfit)) : "";
+    if (this.#data !== undefined && (!halt || halt.reason === "provider_error")) return { text: this.#data };
     // An outage while the worker went back to its requirements does not cost the answer that it had given.
     if (halt?.reason === "provider_error" && this.#earlier) return { text: this.#earlier.text };
     const outcome = halt ? { text: partial, failure: halt } : this.#withEarlier(this.#judge());

@@ -1,10 +1,14 @@
 import { EventEmitter } from "node:events";
+import { codeOf } from "../src/base/refusal.ts";
 import { type Mask, maskOf } from "../src/base/secrets.ts";
 import type { ResolvedConfig } from "../src/operation/configuration.ts";
 import type { Block, Cause, DialogAnswer } from "../src/operation/events.ts";
+import { causeOf } from "../src/operation/events.ts";
 import type { Verdict } from "../src/operation/evidence.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Hello, ToWorker } from "../src/protocol/messages.ts";
+import type { CallLine } from "../src/store/calls.ts";
+import { appendCallLine } from "../src/store/calls.ts";
 import type { OperationFolder } from "../src/store/layout.ts";
 import { Answer } from "./answer.ts";
 import { decide } from "./core/decide.ts";
@@ -12,6 +16,7 @@ import { type Effect, type Input, NEW_WORKER, type NewReport, type WorkerState }
 import { EvidenceCollector } from "./evidence.ts";
 import { Link } from "./link.ts";
 import { trackOffspring } from "./offspring.ts";
+import { Proof } from "./proof/proof.ts";
 import { SeenFiles } from "./seen-files.ts";
 
 const PROGRESS_DELAY_MS = 25;
@@ -32,6 +37,7 @@ export class Assignment {
   readonly events = new EventEmitter<{ change: []; standby: [] }>();
   readonly answer = new Answer();
   readonly seenFiles = new SeenFiles();
+  readonly proof = new Proof();
   readonly collector = new EvidenceCollector(
     (text) => this.mask(text),
     () => this.#scheduleProgress(),
@@ -95,7 +101,7 @@ export class Assignment {
     const facts = {
       isIdle: session?.isIdle() ?? true,
       willRunAgain: session?.willRunAgain() ?? false,
-      hasAnswer: this.answer.isWhole,
+      hasAnswer: this.answer.isWhole && !this.#shortfall(),
       turns: this.collector.evidence.turns,
     };
     const { state, effects } = decide(this.#state, input, facts);
@@ -114,6 +120,16 @@ export class Assignment {
     this.dispatch({ type: "note", report });
   }
 
+  /** A worker whose calls cannot be recorded makes no more of them. */
+  recordCall(line: CallLine): void {
+    try {
+      appendCallLine(this.folder, line);
+    } catch (error) {
+      const message = `The worker could not record its tool calls (${codeOf(error)}). Make room, then follow up.`;
+      this.dispatch({ type: "halt", cause: causeOf("write_failed", message) });
+    }
+  }
+
   /** Blocks the operation on a question or a dialog. Gives the function to call when the wait is over. */
   openWait(block: Block, takeAnswer: (answer: string | DialogAnswer) => void): () => void {
     const id = ++this.#waits;
@@ -125,6 +141,10 @@ export class Assignment {
     };
   }
 
+  #shortfall(): Cause | undefined {
+    return this.proof.shortfall(this.#state.start ?? {}, this.answer.hasData);
+  }
+
   #tellOwner(effect: Effect): void {
     if (effect.type === "settle") this.#settle(effect.cause, effect.keepsText);
     if (effect.type !== "report") return;
@@ -133,7 +153,7 @@ export class Assignment {
   }
 
   #settle(cause: Cause | undefined, keepsText: boolean): void {
-    const { text, failure } = keepsText ? this.answer.outcome(cause) : { text: "", failure: cause };
+    const { text, failure = this.#shortfall() } = keepsText ? this.answer.outcome(cause) : { text: "", failure: cause };
     this.#hasFailed = failure !== undefined;
     this.#noteServices();
     clearTimeout(this.#progressTimer);

@@ -2,6 +2,7 @@ import type { Usage as PiUsage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { clip, oneLine } from "../src/base/plain.ts";
 import type { Mask } from "../src/base/secrets.ts";
+import { CHECK_TOOL } from "../src/operation/configuration.ts";
 import {
   addUsage,
   type Evidence,
@@ -48,7 +49,8 @@ export class EvidenceCollector {
     };
   }
 
-  observe(pi: ExtensionAPI): void {
+  /** While `isChecking`, a call is Pions' own, and is shown and not counted. */
+  observe(pi: ExtensionAPI, isChecking: () => boolean): void {
     pi.on("turn_start", () => this.setActivity("thinking"));
     pi.on("message_update", () => this.#noteSignOfLife());
     pi.on("tool_execution_update", () => this.#noteSignOfLife());
@@ -64,9 +66,10 @@ export class EvidenceCollector {
       const { toolCalls } = this.#evidence;
       const name = clip(toolName, 100);
       const calls = Object.hasOwn(toolCalls, name) ? (toolCalls[name] ?? 0) : 0;
-      if (calls > 0 || this.#hasRoom(Object.keys(toolCalls))) toolCalls[name] = calls + 1;
+      const isWorkers = toolName !== CHECK_TOOL && !isChecking();
+      if (isWorkers && (calls > 0 || this.#hasRoom(Object.keys(toolCalls)))) toolCalls[name] = calls + 1;
       const subject = Object.values(args ?? {}).find((value) => typeof value === "string");
-      this.setActivity(`${name} ${subject ?? ""}`);
+      this.setActivity(`${isWorkers ? name : "check"} ${subject ?? ""}`);
       this.#remember(this.#activity);
     });
     pi.on("tool_result", ({ toolName, input, isError }, { cwd }) => {

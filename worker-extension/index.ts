@@ -11,6 +11,7 @@ import { readLaunch } from "../src/store/launch-files.ts";
 import { OperationFolder } from "../src/store/layout.ts";
 import { installAsk } from "./ask.ts";
 import { Assignment } from "./assignment.ts";
+import { installCallRecord } from "./calls.ts";
 import { mayContinue } from "./core/state.ts";
 import { installDialogs } from "./dialogs.ts";
 import { installDisplay } from "./display.ts";
@@ -19,9 +20,11 @@ import { installLeaving } from "./leaving.ts";
 import { installTimeLimit } from "./limits.ts";
 import { installMasking } from "./masking.ts";
 import { installPeople } from "./people.ts";
+import { installProof } from "./proof/install.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
 import { installSeenFiles } from "./seen-files.ts";
+import { installSharedFolder } from "./shared-folder.ts";
 import { runUnattended } from "./unattended.ts";
 
 interface Worker {
@@ -63,11 +66,12 @@ async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Prom
     ? (await import("./nesting.ts")).installNesting(pi, assignment, inheritance.setup)
     : undefined;
   const hasOpenWork = (): boolean => nesting?.hasOpenWork() === true;
-  const mayGuardsContinue = (): boolean => mayContinue(assignment.state) && !hasOpenWork();
+  const mayGuardsContinue = (): boolean =>
+    mayContinue(assignment.state) && !hasOpenWork() && !assignment.proof.hasEndedRun;
   const settings = guardsFrom(config.guards);
 
   installMasking(pi, assignment);
-  collector.observe(pi);
+  collector.observe(pi, () => assignment.proof.isChecking);
   const guards = installGuards(pi, {
     settings,
     mayContinue: mayGuardsContinue,
@@ -79,14 +83,21 @@ async function last(pi: ExtensionAPI, { assignment, inheritance }: Worker): Prom
   });
   // What the worker says to a person is no answer to hold against its requirements.
   const mayRemind = (): boolean => mayGuardsContinue() && !assignment.state.isConversing;
+  const beforeTask = config.offLimits && (await import("./worktree/install.ts")).installWorktree(pi, assignment);
   installRun(pi, assignment, {
-    prepare: ({ requirements }) => installRequirements(pi, assignment, requirements, settings.requirements, mayRemind),
+    beforeTask,
+    prepare(start) {
+      const reminders = installRequirements(pi, assignment, start.requirements, settings.requirements, mayRemind);
+      installProof(pi, assignment, start, reminders, mayRemind);
+    },
     willRunAgain: () => guards.isBusy() || hasOpenWork(),
   });
   if (config.diligence) showFeedback(pi, folder.store, settings.feedback);
   installTimeLimit(pi, assignment);
   installAsk(pi, assignment);
   installSeenFiles(pi, assignment);
+  installCallRecord(pi, assignment);
+  if (!config.worktree) installSharedFolder(pi, assignment);
   installPeople(pi, assignment);
   installDisplay(pi, assignment);
   pi.on("session_start", (_event, { model }) => {

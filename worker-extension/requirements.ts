@@ -3,12 +3,21 @@ import { Type } from "typebox";
 import { clip } from "../src/base/plain.ts";
 import type { GuardSettings } from "../src/config/guard-settings.ts";
 import { finalCheck, isAnswered, MARKS } from "../src/guards/final-check.ts";
+import type { GuardMessage } from "../src/pi/messages.ts";
 import { oneOf, toolText, withMessage } from "../src/pi/messages.ts";
 import { REPORT_TOOL } from "./answer.ts";
 import type { Assignment } from "./assignment.ts";
 
 const MAX_EVIDENCE_CHARS = 1000;
 const HOW_TO_REPORT = `Mark each with ${REPORT_TOOL}. The answer that you gave stands. To give another instead, set replacesAnswer and end with the whole new one.`;
+
+/** The message that sends the worker back to its requirements. Taking one uses it up. */
+export interface Reminders {
+  isDue(): boolean;
+  take(): GuardMessage | undefined;
+}
+
+const NO_REMINDERS: Reminders = { isDue: () => false, take: () => undefined };
 
 /** Shows the worker what must hold, and has it say of each whether it does. */
 export function installRequirements(
@@ -17,8 +26,8 @@ export function installRequirements(
   requirements: readonly string[],
   { enabled, maxReminders }: GuardSettings["requirements"],
   mayContinue: () => boolean,
-): void {
-  if (requirements.length === 0) return;
+): Reminders {
+  if (requirements.length === 0) return NO_REMINDERS;
   const { claims, answer, collector } = assignment;
   if (claims.verdicts.length === 0) {
     claims.verdicts = requirements.map((requirement) => ({ requirement, status: "unmarked", evidence: "" }));
@@ -31,7 +40,7 @@ export function installRequirements(
     const list = requirements.map((requirement, index) => `${index + 1}. ${requirement}`);
     systemPromptOptions.sections.requirements = ["These must hold when you are done:", ...list, ...duty].join("\n");
   });
-  if (!enabled) return;
+  if (!enabled) return NO_REMINDERS;
 
   const mark = Type.Object({
     number: Type.Integer({ minimum: 1, maximum: requirements.length }),
@@ -56,18 +65,25 @@ export function installRequirements(
     },
   });
 
-  pi.on("agent_before_settle", (event) => {
-    if (!isAnswered(event) || !mayContinue()) return undefined;
+  const due = (): GuardMessage | undefined => {
     const items = verdicts.map(({ requirement, status }, index) => ({
       id: String(index + 1),
       text: requirement,
       status,
     }));
-    const reminder = finalCheck(items, maxReminders - claims.reminders, HOW_TO_REPORT);
+    return finalCheck(items, maxReminders - claims.reminders, HOW_TO_REPORT);
+  };
+  const take = (): GuardMessage | undefined => {
+    const reminder = due();
     if (!reminder) return undefined;
     claims.reminders++;
     collector.guardActed("requirements", `sent back to its requirements (${claims.reminders} of ${maxReminders})`);
-    answer.setAside();
-    return withMessage(event, reminder);
+    if (!answer.hasData) answer.setAside();
+    return reminder;
+  };
+  pi.on("agent_before_settle", (event) => {
+    const reminder = isAnswered(event) && mayContinue() ? take() : undefined;
+    return reminder && withMessage(event, reminder);
   });
+  return { isDue: () => due() !== undefined, take };
 }

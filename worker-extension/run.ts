@@ -1,5 +1,6 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { afterAwake } from "../src/base/awake.ts";
+import type { Cause } from "../src/operation/events.ts";
 import { WRAP_UP_MS } from "../src/operation/limits.ts";
 import type { GuardMessage } from "../src/pi/messages.ts";
 import type { Start } from "../src/protocol/messages.ts";
@@ -13,6 +14,8 @@ import { giveTask } from "./task.ts";
 export interface RunHooks {
   /** Called once for each load of the extension, before Pi gets the task. */
   prepare(start: Start): void;
+  /** The last step before the task. Gives the cause if the task must not be given. */
+  readonly beforeTask?: (ctx: ExtensionContext) => Promise<Cause | undefined>;
   willRunAgain(): boolean;
 }
 
@@ -28,7 +31,7 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
   };
 
   const begin = async (ctx: ExtensionContext, start: Start): Promise<void> => {
-    const cause = await giveTask(pi, ctx, assignment, start);
+    const cause = await giveTask(pi, ctx, assignment, start, () => hooks.beforeTask?.(ctx));
     if (cause) assignment.dispatch({ type: "fail", cause });
   };
 
@@ -64,6 +67,10 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     assignment.dispatch({ type: "run_started" });
   });
 
+  pi.on("turn_start", () => {
+    assignment.proof.hasEndedRun = false;
+  });
+
   let hasErrored = false;
   pi.on("message_end", ({ message }) => {
     if (message.role === "user") answer.restart();
@@ -79,7 +86,7 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
     const effects = assignment.dispatch({
       type: "turn_ended",
       isClean: event.outcome === "completed" && !isAborted,
-      goesOn: event.toolResults.length > 0 || event.continue,
+      goesOn: (event.toolResults.length > 0 && !assignment.proof.hasEndedRun) || event.continue,
       reached: reachedLimit(assignment),
     });
     const added = effects.flatMap((effect) =>

@@ -1,12 +1,11 @@
 import { basename } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { changedAtMs, fingerprintOf, realPathOf } from "../src/base/file-state.ts";
+import { CLOCK_TICK_MS, changedAtMs, fingerprintOf, realPathOf } from "../src/base/file-state.ts";
 import { toolPath } from "../src/pi/paths.ts";
 import type { Assignment } from "./assignment.ts";
+import { recordOwnChanges, recordRead } from "./reads.ts";
 
 const MAX_COMMANDS = 200;
-/** A file's times come from a clock that lags the real one by up to a tick. */
-const CLOCK_TICK_MS = 10;
 
 /** What a worker knows of the files that it has read or written. It outlasts a reload. */
 export class SeenFiles {
@@ -18,8 +17,14 @@ export class SeenFiles {
     this.#beganAtMs ??= Date.now();
   }
 
-  see(path: string): void {
-    this.#fingerprints.set(path, fingerprintOf(path));
+  /** The files whose content the worker's answer may rest on. */
+  readonly read = new Set<string>();
+
+  /** Gives the file's fingerprint. */
+  see(path: string): string | undefined {
+    const fingerprint = fingerprintOf(path);
+    this.#fingerprints.set(path, fingerprint);
+    return fingerprint;
   }
 
   noteCommand(command: string, fromMs: number): void {
@@ -40,7 +45,8 @@ export class SeenFiles {
 }
 
 /** Keeps `write` from replacing a change that the worker has not seen. `edit` fails by itself where text has changed. */
-export function installSeenFiles(pi: ExtensionAPI, { seenFiles }: Assignment): void {
+export function installSeenFiles(pi: ExtensionAPI, assignment: Assignment): void {
+  const { seenFiles } = assignment;
   const askedAtMs = new Map<string, number>();
   /** Edits to files that held an unseen change. They show the worker nothing of the rest of the file. */
   const blindEdits = new Set<string>();
@@ -64,9 +70,15 @@ export function installSeenFiles(pi: ExtensionAPI, { seenFiles }: Assignment): v
   pi.on("tool_result", ({ toolName, toolCallId, input, isError }, { cwd }) => {
     const fromMs = askedAtMs.get(toolCallId);
     askedAtMs.delete(toolCallId);
-    if (fromMs !== undefined) seenFiles.noteCommand(String(input.command), fromMs);
+    if (fromMs !== undefined) {
+      seenFiles.noteCommand(String(input.command), fromMs);
+      recordOwnChanges(assignment, String(input.command), fromMs);
+    }
     const isBlind = blindEdits.delete(toolCallId);
     const path = ["read", "write", "edit"].includes(toolName) ? pathIn(input, cwd) : undefined;
-    if (path && !isError && !isBlind) seenFiles.see(path);
+    if (!path || isError || isBlind) return;
+    const fingerprint = seenFiles.see(path);
+    if (toolName === "read") seenFiles.read.add(path);
+    if (seenFiles.read.has(path)) recordRead(assignment, path, fingerprint);
   });
 }

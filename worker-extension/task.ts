@@ -20,6 +20,7 @@ export async function giveTask(
   ctx: ExtensionContext,
   { folder, config }: Assignment,
   start: Start,
+  getReady: () => Promise<Cause | undefined> | undefined,
 ): Promise<Cause | undefined> {
   try {
     const { model, modelRegistry } = ctx;
@@ -34,6 +35,8 @@ export async function giveTask(
       const next = "Use /login or export its API key.";
       return causeOf("no_credentials", `The worker has no credentials for provider "${model.provider}". ${next}`);
     }
+    const obstacle = await getReady();
+    if (obstacle) return obstacle;
     if (start.name || !pi.getSessionName()) pi.setSessionName(oneLine(start.name ?? workspaceLabel(folder.id), 300));
     pi.sendUserMessage(task.toString());
     return undefined;

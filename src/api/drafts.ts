@@ -40,9 +40,12 @@ export class Drafts {
     return { owner, plan };
   }
 
-  /** Launches the worker that a call seems to want, in place of any that an earlier guess launched for it. */
-  launchAhead(callId: string, guess: () => Origin | undefined): void {
-    const launching = this.#launch(this.#ahead.get(callId), guess).catch((error) => {
+  /**
+   * Launches the worker that a call seems to want, in place of any that an earlier guess launched for it.
+   * `mayCopy` is false when the checkout's files may still change before the call runs.
+   */
+  launchAhead(callId: string, guess: () => Origin | undefined, mayCopy: boolean): void {
+    const launching = this.#launch(this.#ahead.get(callId), guess, mayCopy).catch((error) => {
       // The call itself will meet the same refusal, and report it.
       if (!(error instanceof Refusal)) logFailure("launch a worker ahead of its call", error);
       return undefined;
@@ -73,13 +76,19 @@ export class Drafts {
   async #launch(
     earlier: Promise<OwnedDraft | undefined> | undefined,
     guess: () => Origin | undefined,
+    mayCopy: boolean,
   ): Promise<OwnedDraft | undefined> {
-    await this.discard(await earlier);
+    const outdated = await earlier;
+    const discarding = this.discard(outdated);
+    // It holds a slot until it is gone.
+    if (!this.#work.queue.hasFreeSlot) await discarding;
     const origin = guess();
     if (!origin) return undefined;
     const planned = await planOperation(this.#work, origin, randomUUID());
-    // A worktree is a change to the repository, which a call that never runs must not leave.
-    if (planned.plan.resolved.worktree || !this.#work.queue.hasFreeSlot || this.#work.isClosed) return undefined;
+    // A thread's worktree is not a draft's to change.
+    const isInThreadsWorktree = planned.plan.follows !== undefined && planned.plan.resolved.worktree !== undefined;
+    if (isInThreadsWorktree || (planned.plan.resolved.worktree && !mayCopy)) return undefined;
+    if (!this.#work.queue.hasFreeSlot || this.#work.isClosed) return undefined;
     const draft = this.create(planned);
     draft.owner.launch(draft.plan);
     return draft;

@@ -1,18 +1,30 @@
 import type { Caller } from "../config/caller.ts";
 import { pickProfile } from "../config/profiles.ts";
+import type { Configured } from "../config/resolve.ts";
 import { resolveFollowUp, resolveWorker } from "../config/resolve.ts";
-import { checkContinuable } from "../owner/ended.ts";
+import { checkContinuable, withClaim } from "../owner/ended.ts";
 import type { Plan } from "../owner/launch.ts";
 import type { Stored } from "../store/read.ts";
+import { readOperation } from "../store/read.ts";
+import { find } from "./find.ts";
 import type { Work } from "./work.ts";
 
-/** What decides a launch: a new thread, under a profile or not, or the operation that a follow-up goes on from. */
-export type Origin = { readonly profile?: string } | { readonly previous: Stored };
+export interface NewThread {
+  readonly profile?: string;
+  readonly worktree?: boolean;
+  /** The operation whose work it starts on. */
+  readonly from?: string;
+}
+
+/** What decides a launch: a new thread's choices, or the operation that a follow-up goes on from. */
+export type Origin = NewThread | { readonly previous: Stored };
 
 export interface Planned {
   readonly id: string;
   readonly plan: Plan;
   readonly caller: Caller;
+  /** The check of its profile, or of its thread. */
+  readonly check?: string;
 }
 
 /** Works out the worker that a call would get now. It changes nothing. */
@@ -20,17 +32,27 @@ export async function planOperation(work: Work, origin: Origin, id: string): Pro
   const { repository, sessionId } = work.source;
   const caller = await work.source.describe();
   work.queue.maxWorkers = caller.settings.maxWorkers;
+  const asker = { repository, sessionId };
   if ("previous" in origin) {
-    checkContinuable(origin.previous);
-    const { request } = origin.previous.operation;
-    const configured = resolveFollowUp(caller, origin.previous.operation, repository);
-    return {
-      id,
-      caller,
-      plan: { thread: request.thread, follows: request.id, caller: { repository, sessionId }, ...configured },
-    };
+    const { thread, id: follows, check } = origin.previous.operation.request;
+    const configured = await configureFollowUp(caller, origin.previous, repository);
+    return { id, caller, check, plan: { thread, follows, caller: asker, ...configured } };
   }
   const profile = origin.profile === undefined ? undefined : pickProfile(caller.profiles(), origin.profile);
-  const configured = await resolveWorker(caller, profile, id);
-  return { id, caller, plan: { thread: id, caller: { repository, sessionId }, ...configured } };
+  const { requested, resolved } = resolveWorker(caller, profile);
+  const from = origin.from === undefined ? undefined : readOperation(find(work, origin.from));
+  const isIsolated = origin.worktree || profile?.worktree || from;
+  const placed = isIsolated ? await (await import("./isolation.ts")).isolate(caller, resolved, id, from) : resolved;
+  return { id, caller, plan: { thread: id, caller: asker, requested, resolved: placed } };
+}
+
+async function configureFollowUp(caller: Caller, previous: Stored, repository: string): Promise<Configured> {
+  checkContinuable(previous);
+  const { worktree } = previous.operation.request.resolved;
+  if (!worktree) return resolveFollowUp(caller, previous.operation, repository);
+  // Whoever holds the claim may be removing the worktree.
+  const settled = await withClaim(previous.folder, () => readOperation(previous.folder));
+  const { requested, resolved } = resolveFollowUp(caller, settled.operation, repository);
+  const { isolateFollowUp } = await import("./isolation.ts");
+  return { requested, resolved: await isolateFollowUp(caller, resolved, settled, worktree) };
 }

@@ -10,11 +10,14 @@ import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 import { followUpOf } from "../store/threads.ts";
 import { markUnread } from "../store/unread.ts";
+import type { Demands } from "./demands.ts";
+import { checkDemands, checkFor } from "./demands.ts";
 import type { OwnedDraft } from "./drafts.ts";
+import type { NewThread } from "./plan.ts";
 import { type Origin, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
 
-export interface Task {
+export interface Task extends Demands {
   /** Names the call in the record, and finds the worker that was launched ahead for it. */
   readonly callId: string;
   readonly task: string;
@@ -28,10 +31,11 @@ export interface Task {
 interface Prepared {
   readonly draft: OwnedDraft;
   readonly queued: boolean;
+  readonly check: string | undefined;
 }
 
 /** Starts a new thread. Gives its operation once the request is on disk. */
-export function start(work: Work, origin: Exclude<Origin, { previous: Stored }>, task: Task): Promise<OperationFolder> {
+export function start(work: Work, origin: NewThread, task: Task): Promise<OperationFolder> {
   return withDraft(work, origin, task, (prepared) =>
     submit(work, prepared, task, prepared.draft.plan.requested.profile),
   );
@@ -46,8 +50,9 @@ export function followUp(work: Work, previous: Stored, task: Task): Promise<Foll
       const journal = Journal.resume(previous.folder);
       if (followUpOf(journal.stored)) return { type: "overtaken" };
       checkContinuable(journal.stored);
+      const { name, schema } = previous.operation.request;
       journal.append({ type: "continued", operationId: prepared.draft.owner.folder.id });
-      return { type: "started", folder: submit(work, prepared, task, previous.operation.request.name) };
+      return { type: "started", folder: submit(work, prepared, { ...task, schema }, name) };
     }),
   );
 }
@@ -61,24 +66,26 @@ export async function startsSettled(work: Work): Promise<void> {
 async function withDraft<Outcome>(
   work: Work,
   origin: Origin,
-  { callId, operationId }: Task,
+  { callId, operationId, ...demands }: Task,
   use: (prepared: Prepared) => Outcome | Promise<Outcome>,
 ): Promise<Outcome> {
   const { promise: settled, resolve: settle } = Promise.withResolvers<void>();
   work.starting.add(settled);
   let draft = operationId ? undefined : await work.drafts.take(callId);
   try {
+    checkDemands(demands);
     let planned = await planOperation(work, origin, draft?.owner.folder.id ?? operationId ?? randomUUID());
     if (draft && (draft.owner.isSpent || !isDeepStrictEqual(draft.plan, planned.plan))) {
       await work.drafts.discard(draft);
       draft = undefined;
       planned = await planOperation(work, origin, randomUUID());
     }
+    const check = checkFor(planned.plan.resolved, demands.check, planned.check);
     if (draft) checkPins(planned.caller, planned.plan.resolved);
     if (work.isClosed) throw new Refusal("unavailable", "This Pi session is closing. Ask again in the next one.");
     const queued = !draft && !work.queue.hasFreeSlot;
     draft ??= work.drafts.create(planned);
-    return await use({ draft, queued });
+    return await use({ draft, queued, check });
   } finally {
     if (!draft?.owner.snapshot) await work.drafts.discard(draft);
     work.starting.delete(settled);
@@ -86,7 +93,12 @@ async function withDraft<Outcome>(
   }
 }
 
-function submit(work: Work, { draft, queued }: Prepared, task: Task, defaultName: string | undefined): OperationFolder {
+function submit(
+  work: Work,
+  { draft, queued, check }: Prepared,
+  task: Task,
+  defaultName: string | undefined,
+): OperationFolder {
   const { owner, plan } = draft;
   const bytes = Buffer.from(task.task);
   const request: Requested = {
@@ -98,6 +110,8 @@ function submit(work: Work, { draft, queued }: Prepared, task: Task, defaultName
     key: task.key,
     task: digestOf(bytes),
     requirements: [...new Set(task.requirements?.filter((requirement) => requirement.trim()))],
+    check,
+    schema: task.schema,
     queued,
   };
   owner.submit(request, bytes);

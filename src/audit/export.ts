@@ -22,17 +22,18 @@ const Export = v.strictObject({
   log: v.string(),
   task: v.string(),
   result: v.nullable(v.string()),
+  /** In base64, since a patch need not be UTF-8. Version 1 has neither this nor `calls`. */
+  diff: v.optional(v.string()),
+  calls: v.optional(v.string()),
   publicKey: v.pipe(v.string(), v.regex(/^[0-9a-f]{64}$/)),
   signature: v.pipe(v.string(), v.regex(/^[0-9a-f]{128}$/)),
 });
 
-/** What is signed: five lines of text, so that a signature can be checked without Pions. */
-function statement(version: number, { operationId, log, task, result }: Files): Buffer {
-  return Buffer.from(
-    [`${FORMAT} ${version}`, operationId, ...[log, task, result].map((bytes) => (bytes ? sha256(bytes) : "none"))].join(
-      "\n",
-    ),
-  );
+/** What is signed: a few lines of text, so that a signature can be checked without Pions. */
+function statement(version: number, { operationId, log, task, result, diff, calls }: Files): Buffer {
+  const signed = version === 1 ? [log, task, result] : [log, task, result, diff, calls];
+  const digests = signed.map((bytes) => (bytes ? sha256(bytes) : "none"));
+  return Buffer.from([`${FORMAT} ${version}`, operationId, ...digests].join("\n"));
 }
 
 /** This user's Ed25519 key, made on first use. */
@@ -55,6 +56,8 @@ export function writeExport(state: string, files: Files, version: number): { tex
     log: files.log.toString(),
     task: files.task?.toString() ?? "",
     result: files.result?.toString() ?? null,
+    diff: files.diff?.toString("base64"),
+    calls: files.calls?.toString(),
     publicKey: Buffer.from(publicKey).toString("hex"),
     signature: Buffer.from(nacl.sign.detached(statement(version, files), secretKey)).toString("hex"),
   };
@@ -72,13 +75,16 @@ export function readExport(bytes: Buffer): { files: Files; fingerprint: string }
     );
   }
   const exported = parseAs(Export, text);
-  if (!exported) throw new Refusal("corrupt", "The file is not a whole Pions export. Export the operation again.");
-  const { operationId, log, task, result } = exported;
+  if (!exported || (exported.version === 1 && (exported.diff ?? exported.calls) !== undefined))
+    throw new Refusal("corrupt", "The file is not a whole Pions export. Export the operation again.");
+  const { operationId, log, task, result, diff, calls } = exported;
   const files = {
     operationId,
     log: Buffer.from(log),
     task: Buffer.from(task),
     result: result === null ? undefined : Buffer.from(result),
+    diff: diff === undefined ? undefined : Buffer.from(diff, "base64"),
+    calls: calls === undefined ? undefined : Buffer.from(calls),
   };
   const publicKey = Buffer.from(exported.publicKey, "hex");
   if (

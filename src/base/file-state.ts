@@ -4,6 +4,8 @@ import { sha256 } from "./digest.ts";
 import { codeOf } from "./refusal.ts";
 
 const MAX_HASHED_BYTES = 16 * 2 ** 20;
+/** A file's times come from a clock that may lag this much behind `Date.now()`. */
+export const CLOCK_TICK_MS = 10;
 const UNREACHABLE = ["ENOENT", "ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"];
 
 function unlessUnreachable<Value>(look: () => Value): Value | undefined {

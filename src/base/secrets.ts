@@ -38,3 +38,16 @@ export function maskWithin(value: unknown, mask: Mask): unknown {
   if (value === undefined) return undefined;
   return JSON.parse(JSON.stringify(value, (_key, inner) => (typeof inner === "string" ? mask(inner) : inner)));
 }
+
+const ASSIGNMENT = /([\w-]{1,80})(["']?(?:=|: ?)["']?(?:Bearer |Basic |token )?)([^\s"'$`(][^\s"'&;|]{7,})/g;
+const FLAG = /(--[\w-]{1,80})( ["']?)([^\s"'$`(-][^\s"'&;|]{7,})/g;
+
+/** Masks what a command gives under a secret's name, or as the password in a URL, although Pions does not know it. */
+export function maskNamedSecrets(text: string): string {
+  const maskValue = (whole: string, name: string, joint: string): string =>
+    isSecretName(name) ? name + joint + MASK : whole;
+  return text
+    .replace(/(:\/\/[^\s/:@]*:)[^\s/@]+@/g, `$1${MASK}@`)
+    .replace(ASSIGNMENT, maskValue)
+    .replace(FLAG, maskValue);
+}

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { readExport, writeExport } from "../audit/export.ts";
-import { filesOf, type Verification, verify } from "../audit/verify.ts";
+import { filesOf, type Verification, verify, verifyInStore } from "../audit/verify.ts";
 import { count } from "../base/figures.ts";
 import { FILE_MODE } from "../base/files.ts";
 import { plain } from "../base/plain.ts";
@@ -42,10 +42,8 @@ export function verifyCommand(target: string | undefined, options: VerifyOptions
   if (key && !isFile)
     throw new Refusal("invalid_input", "--key is for an export file. The store's own records are not signed.");
 
-  const { files, fingerprint } = isFile
-    ? readExport(readFileSync(target))
-    : { files: filesOf(locate(target)), fingerprint: undefined };
-  const checked = verify(files, head);
+  const { files, fingerprint } = isFile ? readExport(readFileSync(target)) : {};
+  const checked = files ? verify(files, head) : verifyStored(locate(target), head);
   const fault = key && key !== fingerprint ? `The export is signed by another key than ${key}.` : checked.fault;
   const verification = { ...checked, fault };
   print(
@@ -84,9 +82,9 @@ function verifyAll(options: Options): void {
 }
 
 /** One operation that cannot be read hides no other. */
-function verifyStored(folder: OperationFolder): Verification {
+function verifyStored(folder: OperationFolder, head?: string): Verification {
   try {
-    return verify(filesOf(folder));
+    return verifyInStore(folder, head);
   } catch (error) {
     return { operationId: folder.id, fault: `Operation ${folder.id} cannot be read (${codeOf(error)}).` };
   }
@@ -100,8 +98,10 @@ export function exportCommand(id: string, options: Options & { output?: string }
   // A result that was written but never accepted is no part of the record.
   const { operation, records } = decodeLog(files.log, folder.id);
   const result = operation?.acceptance && files.result;
+  const diff = operation?.end?.work && files.diff;
+  const calls = operation?.end?.calls && files.calls;
   const version = records[0]?.version ?? FORMAT_VERSION;
-  const { text, fingerprint } = writeExport(folder.store.root, { ...files, result }, version);
+  const { text, fingerprint } = writeExport(folder.store.root, { ...files, result, diff, calls }, version);
   if (options.output === undefined) {
     process.stdout.write(text);
     process.stderr.write(`signed by key ${fingerprint}\n`);

@@ -5,9 +5,7 @@ import { closedText, outcomeText } from "../format/outcome.ts";
 import { recordOf } from "../format/record.ts";
 import { readOperation } from "../store/read.ts";
 import { locateAndRecover } from "./find.ts";
-import { EXIT_CODES, type Options, print } from "./output.ts";
-
-const BY = `the pions command (user ${process.getuid?.()}, pid ${process.pid})`;
+import { BY, EXIT_CODES, type Options, print } from "./output.ts";
 
 export async function cancelCommand(id: string, options: Options): Promise<void> {
   const ended = await cancel(await locateAndRecover(id), BY);

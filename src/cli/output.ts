@@ -43,3 +43,6 @@ export function print({ json }: Options, data: () => unknown, lines: () => reado
 export function complain(text: string): void {
   process.stderr.write(`pions: ${plain(text)}\n`);
 }
+
+/** Who the log says did what this command does. */
+export const BY = `the pions command (user ${process.getuid?.()}, pid ${process.pid})`;

@@ -1,13 +1,16 @@
 import { readFileSync } from "node:fs";
 import { plain } from "../base/plain.ts";
 import { observe, peek } from "../client/observe.ts";
-import { recordOf, resultOf } from "../format/record.ts";
+import { staleLines } from "../format/changes.ts";
+import { peopleLines } from "../format/people.ts";
+import { observedOf, recordOf, resultOf } from "../format/record.ts";
 import { reopenCommand, sectionLines, sectionsOf } from "../format/show.ts";
+import { readCalls } from "../store/calls.ts";
 import { readOperation } from "../store/read.ts";
-import { readResult } from "../store/results.ts";
+import { dataOf, readResult } from "../store/results.ts";
 import { markRead } from "../store/unread.ts";
 import { locateAndRecover } from "./find.ts";
-import { type Options, paint, print } from "./output.ts";
+import { complain, type Options, paint, print } from "./output.ts";
 
 export async function show(id: string, options: Options): Promise<void> {
   const stored = await peek(await locateAndRecover(id));
@@ -15,6 +18,8 @@ export async function show(id: string, options: Options): Promise<void> {
     options,
     () => ({
       ...recordOf(stored),
+      toolCalls: readCalls(stored) ?? null,
+      people: peopleLines(stored.records),
       reopen: reopenCommand(stored),
       timeline: stored.records.map(({ seq, at, event }) => ({ seq, at, type: event.type })),
     }),
@@ -53,9 +58,12 @@ export async function result(id: string, options: Options): Promise<void> {
       result: resultOf(stored),
       partial: Boolean(acceptance?.partial),
       text: bytes.toString(),
+      data: dataOf(stored),
+      ...observedOf(stored),
     });
     print(options, data, () => [plain(bytes.toString())]);
   }
+  if (!options.json) for (const line of staleLines(stored)) complain(line);
   if (acceptance?.partial)
     process.stderr.write(`pions: this result is partial (${plain(acceptance.partial.reason)}).\n`);
 }

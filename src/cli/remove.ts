@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import { createInterface } from "node:readline/promises";
+import { orLog } from "../base/diagnostics.ts";
 import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { Refusal } from "../base/refusal.ts";
+import { dropRefs } from "../git/index.ts";
+import { isolationOf } from "../operation/configuration.ts";
 import { withClaim } from "../owner/ended.ts";
 import { closeWorkspace } from "../owner/workspace.ts";
 import { probe } from "../process/identity.ts";
@@ -12,9 +14,10 @@ import type { OperationFolder } from "../store/layout.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { dropFromIndex, listStore } from "../store/summaries.ts";
 import { isUnread, markRead } from "../store/unread.ts";
+import { confirmRemoval } from "./confirm.ts";
 import { locateAndRecover } from "./find.ts";
-import { parseTime, storesIn } from "./list.ts";
 import { complain, type Options, print } from "./output.ts";
+import { parseTime, storesIn } from "./selection.ts";
 
 const MAX_NAMED = 10;
 
@@ -32,6 +35,8 @@ function checkEnded(folder: OperationFolder): Stored | undefined {
   } catch (error) {
     if (!(error instanceof Refusal && error.code === "corrupt")) throw error;
   }
+  if (stored?.operation.landing)
+    throw new Refusal("forbidden", `Operation ${folder.id} is being landed. Try again afterwards.`);
   const worker = readPlacement(folder)?.worker;
   if (stored ? stored.operation.end : !worker || probe(worker) === "gone") return stored;
   throw new Refusal("forbidden", `Operation ${folder.id} is unfinished. Wait for it to end, or cancel it.`);
@@ -53,14 +58,11 @@ async function select(id: string | undefined, options: RemoveOptions): Promise<O
   );
 }
 
-async function confirm(question: string): Promise<void> {
-  if (!process.stdin.isTTY)
-    throw new Refusal("forbidden", "Nothing was removed: there is no terminal to ask in. Add --yes.");
-  const prompt = createInterface({ input: process.stdin, output: process.stderr });
-  // Ctrl+C and Ctrl+D reject the question, and mean no.
-  const reply = await prompt.question(`${question} [y/N] `).catch(() => "n");
-  prompt.close();
-  if (!/^y(es)?$/i.test(reply.trim())) throw new Refusal("forbidden", "Nothing was removed.");
+/** Its snapshots hold the user's untracked files. While the worktree is there, they still stand for its work. */
+async function dropSnapshots({ folder, operation }: Stored): Promise<void> {
+  const isolation = isolationOf(operation.request.resolved);
+  if (!isolation || existsSync(isolation.path) || !existsSync(isolation.checkout)) return;
+  await orLog("drop an operation's snapshots", dropRefs({ cwd: isolation.checkout }, folder.id));
 }
 
 export async function remove(id: string | undefined, options: RemoveOptions): Promise<void> {
@@ -73,11 +75,12 @@ export async function remove(id: string | undefined, options: RemoveOptions): Pr
     );
   }
   if (folders.length > 0 && !options.yes)
-    await confirm(`Delete the record, task and result of ${count(folders.length, "operation")} for good?`);
+    await confirmRemoval(`Delete the record, task and result of ${count(folders.length, "operation")} for good?`);
   for (const folder of folders) {
     await withClaim(folder, async () => {
       const stored = checkEnded(folder);
       await closeWorkspace(folder);
+      if (stored) await dropSnapshots(stored);
       markRead(folder);
       removeFolder(folder, stored?.operation.request.caller.sessionId);
     });

@@ -18,6 +18,8 @@ export interface Handover {
   readonly folder: string;
   readonly claim: Claim;
   readonly launchContext?: object;
+  /** For an ended operation whose worktree is to be removed. */
+  readonly isRetiring?: boolean;
 }
 
 /** `ahead` has the folders of the same caller's older operations, which other owners have and which use its slots. */

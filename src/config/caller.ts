@@ -8,6 +8,7 @@ import { type LoadedExtension, type PiSetup, SDK_VARIABLE } from "../pi/setup.ts
 import type { CallerTool } from "../pi/tools.ts";
 import type { Pins } from "../store/launch-files.ts";
 import type { RepositoryStore } from "../store/layout.ts";
+import type { PinnedCommands } from "./commands.ts";
 import { inheritedExtensions } from "./extensions.ts";
 import type { Profiles } from "./profiles.ts";
 import type { Settings, UserOnlySettings } from "./settings.ts";
@@ -38,6 +39,7 @@ export interface Caller {
   readonly settings: Settings;
   /** As of Pi's start or last reload. */
   readonly userOnly: UserOnlySettings;
+  readonly commands: PinnedCommands;
   profiles(): Profiles;
   /** Writes its conversation to a new session file, for a worker that starts from it. */
   copyConversation(path: string, cwd: string): void;

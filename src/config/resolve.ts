@@ -2,10 +2,7 @@ import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { clampThinkingLevel } from "@earendil-works/pi-ai";
 import * as v from "valibot";
-import { makeFolder } from "../base/files.ts";
-import { shortId } from "../base/ids.ts";
-import { messageOf, Refusal } from "../base/refusal.ts";
-import { git } from "../git/branch-worktree.ts";
+import { Refusal } from "../base/refusal.ts";
 import { findCheckout } from "../git/locate.ts";
 import { chooseHost, hostNamed } from "../hosts/hosts.ts";
 import {
@@ -15,13 +12,13 @@ import {
   type RequestedConfig,
   type ResolvedConfig,
   ThinkingLevel,
-  type Worktree,
 } from "../operation/configuration.ts";
 import type { Operation } from "../operation/state.ts";
 import { findModel, isFromExtension } from "../pi/models.ts";
 import { hasSavedTrust } from "../pi/trust.ts";
 import type { Caller } from "./caller.ts";
 import { extensionsFor, givableTools, loadedBy } from "./caller.ts";
+import { trustedSetup } from "./commands.ts";
 import { findNamed } from "./extensions.ts";
 import { guardsFrom } from "./guard-settings.ts";
 import { narrow } from "./narrow.ts";
@@ -55,8 +52,8 @@ function resolveModel(
   return { model: { provider: model.provider, id: model.id }, providerFromExtension, thinkingLevel };
 }
 
-/** The configuration of a new thread. `id` only names its worktree. */
-export async function resolveWorker(caller: Caller, profile: Profile | undefined, id: string): Promise<Configured> {
+/** The configuration of a new thread, in the caller's checkout. */
+export function resolveWorker(caller: Caller, profile: Profile | undefined): Configured {
   const { settings } = caller;
   const requested = requestOf(settings, profile);
   const modelChoice = resolveModel(caller, profile, requested);
@@ -71,7 +68,7 @@ export async function resolveWorker(caller: Caller, profile: Profile | undefined
     excludedTools,
     namedExtensions: requested.extensions && findNamed(requested.extensions, loadedBy(caller), folders),
     systemPrompt: profile?.systemPrompt || undefined,
-    ...(await placeOf(caller, profile, id)),
+    cwd: folderOf(caller, profile),
     session: profile?.ephemeral ? "ephemeral" : (profile?.context ?? "fresh"),
     limits: { ...settings.limits, ...profile?.limits },
     guards: settings.guards,
@@ -89,14 +86,23 @@ function withModelAnew(caller: Caller, { requested, resolved }: Configured): Con
   return { requested: anew, resolved: { ...resolved, ...resolveModel(caller, profile, anew) } };
 }
 
-/** The configuration of a thread's next operation: the thread's own, bound by whoever sends the follow-up. */
-export function resolveFollowUp(caller: Caller, { request, end }: Operation, repository: string): Configured {
+/** Where the thread works, or for one with a worktree, the same place in its checkout. */
+function folderInCheckout({ request, misfit }: Operation, repository: string): string {
+  const { cwd, worktree, worktreeStart } = request.resolved;
+  const checkout = misfit?.checkout ?? worktreeStart?.checkout ?? request.caller.repository;
+  const folder = worktree ? join(checkout, relative(worktree.path, cwd)) : cwd;
+  // The repository may have been renamed since.
+  const inside = relative(request.caller.repository, folder);
+  return inside.startsWith("..") ? folder : join(repository, inside);
+}
+
+/** The configuration of a thread's next operation, in its checkout: the thread's own, bound by whoever sends it. */
+export function resolveFollowUp(caller: Caller, previous: Operation, repository: string): Configured {
+  const { request, end } = previous;
   const hasModelFailed = end?.cause?.reason === "provider_error" || end?.cause?.reason === "no_credentials";
   const { requested, resolved: kept } = hasModelFailed ? withModelAnew(caller, request) : request;
-  // The repository may have been renamed since.
-  const inside = relative(request.caller.repository, kept.cwd);
-  const resolved = { ...kept, cwd: inside.startsWith("..") ? kept.cwd : join(repository, inside) };
-  if (!resolved.worktree && !existsSync(resolved.cwd)) {
+  const resolved = { ...kept, cwd: folderInCheckout(previous, repository) };
+  if (!existsSync(resolved.cwd)) {
     throw new Refusal("invalid_config", `The thread's folder ${resolved.cwd} is gone. Delegate a new task.`);
   }
   // A caller nearer the top gives the thread no more depth than it had.
@@ -107,7 +113,16 @@ export function resolveFollowUp(caller: Caller, { request, end }: Operation, rep
 }
 
 type FromCaller =
-  "host" | "trusted" | "ancestors" | "extensions" | "offeredTools" | "withheldTools" | "piFlags" | "extensionFlags";
+  | "host"
+  | "trusted"
+  | "ancestors"
+  | "extensions"
+  | "offeredTools"
+  | "withheldTools"
+  | "piFlags"
+  | "extensionFlags"
+  | "offLimits"
+  | "setup";
 
 /** Adds what depends on who calls. */
 function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>): ResolvedConfig {
@@ -128,6 +143,8 @@ function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>): Reso
     trusted: config.cwd === caller.cwd ? caller.isFolderTrusted : hasSavedTrust(caller.agentFolder, config.cwd),
     ancestors: own ? [...own.config.ancestors, own.id] : [],
     extensions: extensionsFor(caller, config.namedExtensions),
+    offLimits: own?.config.offLimits,
+    setup: own ? own.config.setup : trustedSetup(caller.commands),
     piFlags: [...caller.setup.piFlags],
     extensionFlags: Object.keys(caller.setup.extensionFlags),
   };
@@ -149,12 +166,8 @@ function requestOf(settings: Settings, profile: Profile | undefined): RequestedC
   };
 }
 
-async function placeOf(
-  caller: Caller,
-  profile: Profile | undefined,
-  id: string,
-): Promise<{ cwd: string; worktree?: Worktree }> {
-  if (!profile) return { cwd: caller.cwd };
+function folderOf(caller: Caller, profile: Profile | undefined): string {
+  if (!profile) return caller.cwd;
   const refuse = (problem: string): Refusal => invalidConfig(profile.path, undefined, problem);
   const checkout = findCheckout(caller.cwd) ?? caller.cwd;
   const wanted = profile.cwd ? resolve(checkout, profile.cwd) : caller.cwd;
@@ -163,12 +176,5 @@ async function placeOf(
   const inside = relative(checkout, realpathSync(wanted));
   if (inside.split("/")[0] === ".." || isAbsolute(inside))
     throw refuse(`"cwd" must be inside the repository, and ${wanted} is not.`);
-  if (!profile.worktree) return { cwd: join(checkout, inside) };
-
-  const base = await git(checkout, ["rev-parse", "--verify", "HEAD"], caller.environment).catch((error) => {
-    throw refuse(`"worktree" needs a git repository with a commit (${messageOf(error)}).`);
-  });
-  makeFolder(caller.store.worktrees);
-  const path = join(realpathSync(caller.store.worktrees), id);
-  return { cwd: join(path, inside), worktree: { path, branch: `pions/${shortId(id)}`, base } };
+  return join(checkout, inside);
 }

@@ -25,6 +25,7 @@ export const Settings = v.strictObject({
   extensions: v.optional(v.array(v.string())),
   skipExtensions: v.optional(v.union([v.literal("*"), v.array(v.string())]), []),
   grantTools: v.optional(v.array(v.string()), []),
+  setup: v.optional(v.string()),
   host: v.optional(v.picklist(["auto", ...HOST_NAMES]), "auto"),
   notify: v.optional(v.picklist(["wake", "card", "off"]), "wake"),
   maxWorkers: v.optional(whole(256), 8),

@@ -7,30 +7,17 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { CallerSource } from "../api/work.ts";
 import { currentEnvironment } from "../base/environment.ts";
-import { asRefusal, Refusal } from "../base/refusal.ts";
+import { Refusal } from "../base/refusal.ts";
 import type { Caller, OwnOperation } from "../config/caller.ts";
 import { loadProfiles, type Profiles, profileFolders } from "../config/profiles.ts";
-import { DEFAULT_SETTINGS, loadSettings, type Settings, type UserOnlySettings } from "../config/settings.ts";
+import { DEFAULT_SETTINGS, loadSettings, type Settings } from "../config/settings.ts";
 import { findRepository } from "../git/locate.ts";
 import { piCommand } from "../pi/command.ts";
 import { copyConversation } from "../pi/fork.ts";
 import type { PiSetup } from "../pi/setup.ts";
 import { callerTools, toolsKnown } from "../pi/tools.ts";
 import { RepositoryStore } from "../store/layout.ts";
-
-/** A model can write the user's file, so these keys are read only when a person starts or reloads Pi. */
-let userOnly: UserOnlySettings | Refusal = DEFAULT_SETTINGS;
-let hasReadUserOnly = false;
-
-export function pinUserOnlySettings(isReload: boolean): void {
-  if (hasReadUserOnly && !isReload) return;
-  hasReadUserOnly = true;
-  try {
-    userOnly = loadSettings(getAgentDir(), undefined);
-  } catch (error) {
-    userOnly = new Refusal("invalid_config", `${asRefusal(error).message} Correct it, then run /reload.`);
-  }
-}
+import { pinnedSettings } from "./pinned.ts";
 
 /** Tells the API about one Pi session. */
 export class PiCaller implements CallerSource {
@@ -90,7 +77,7 @@ export class PiCaller implements CallerSource {
     this.requireTrust();
     await toolsKnown(this.#pi);
     const settings = this.settings();
-    if (userOnly instanceof Refusal) throw userOnly;
+
     const ctx = this.#ctx;
     return {
       cwd: this.cwd,
@@ -106,7 +93,7 @@ export class PiCaller implements CallerSource {
       setup: this.#setup,
       tools: callerTools(this.#pi, this.own !== undefined),
       settings,
-      userOnly,
+      ...pinnedSettings(ctx.cwd),
       profiles: () => this.profiles(),
       copyConversation: (path, cwd) => copyConversation(ctx.sessionManager, path, cwd),
     };

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { type ExtensionContext, getAgentDir, parseFrontmatter, VERSION } from "@earendil-works/pi-coding-agent";
 import type { AutocompleteItem } from "@earendil-works/pi-tui";
 import { cancel } from "../api/cancel.ts";
+import { CHANGE_ACTIONS } from "../api/changes/outcome.ts";
 import { close } from "../api/close.ts";
 import { find } from "../api/find.ts";
 import { diagnose, findingLines } from "../audit/doctor.ts";
@@ -14,18 +15,20 @@ import { resolveWorker } from "../config/resolve.ts";
 import { listLine, totalsLine } from "../format/list.ts";
 import { closedText, outcomeText } from "../format/outcome.ts";
 import { sectionLines, sectionsOf } from "../format/show.ts";
+import { runChangeCommand } from "./change-command.ts";
 import { answerDialog } from "./dialogs.ts";
+import { personIn } from "./landers.ts";
 import type { CallerSession } from "./session.ts";
 import { openPanel } from "./views/open-panel.ts";
-import { personIn } from "./views/operation-actions.ts";
+
 import { listOperations } from "./views/operation-items.ts";
 import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
 import type { Watches } from "./watches/watches.ts";
 
 const MAX_LISTED = 50;
-const VERBS = ["list", "show", "answer", "cancel", "close", "doctor", "watch"];
+const VERBS = ["list", "show", "answer", "cancel", "close", ...CHANGE_ACTIONS, "doctor", "watch"];
 const USAGE =
-  "Use /pions, /pions list [all], show <id>, answer <id>, cancel <id>, close <id> [force], doctor or watch.";
+  "Use /pions, /pions list [all], show <id>, answer <id>, cancel <id>, close <id> [force], diff <id>, land <id>, undo <id>, discard <id>, doctor or watch.";
 
 export async function runCommand(
   args: string,
@@ -38,22 +41,26 @@ export async function runCommand(
     if (verb !== "doctor") session.caller.requireTrust();
     if (verb !== "doctor" && verb !== "watch") await recover(session.work.store);
     if (verb === "" && ctx.mode === "tui") return await openPanel(ctx, session, watches);
-    say(
-      ctx,
+    const action = CHANGE_ACTIONS.find((known) => known === verb);
+    if (action) {
+      const { text, isError } = await runChangeCommand(action, rest, ctx, session);
+      return say(ctx, text, isError ? "error" : "info");
+    }
+    const text =
       verb === "watch"
         ? await runWatchCommand(watches, rest)
-        : (await answer(verb || "list", rest, session)).join("\n"),
-      "info",
-    );
+        : (await answer(verb || "list", rest, session)).join("\n");
+    say(ctx, plain(text), "info");
   } catch (error) {
-    say(ctx, asRefusal(error).message, "error");
+    if (!session.work.isClosed) say(ctx, plain(asRefusal(error).message), "error");
   }
 }
 
+/** `text` must be safe for a terminal. */
 function say(ctx: ExtensionContext, text: string, type: "info" | "error"): void {
   // Without a UI, Pi drops notifications and sends whatever an extension prints to standard error.
-  if (ctx.hasUI) ctx.ui.notify(plain(text), type);
-  else writeFileSync(ctx.mode === "print" && type === "info" ? 1 : 2, `${plain(text)}\n`);
+  if (ctx.hasUI) ctx.ui.notify(text, type);
+  else writeFileSync(ctx.mode === "print" && type === "info" ? 1 : 2, `${text}\n`);
 }
 
 async function answer(verb: string, rest: string, session: CallerSession): Promise<string[]> {
@@ -80,7 +87,7 @@ async function answer(verb: string, rest: string, session: CallerSession): Promi
         async defaultWorker() {
           if (!project) return undefined;
           const caller = await session.caller.describe();
-          const { resolved } = await resolveWorker(caller, undefined, "");
+          const { resolved } = resolveWorker(caller, undefined);
           checkPins(caller, resolved);
           return resolved;
         },
@@ -121,6 +128,12 @@ export function completeCommand(typed: string, session: CallerSession, watches: 
       ({ endedAt }) => lead === "show " || (endedAt === undefined) === (lead !== "close "),
     );
     items = fitting.map(({ operationId, state, name }) => offerId(operationId, `${state} ${plain(name)}`));
+  }
+  if (/^(diff|land|undo|discard) $/.test(lead) && session.ctx.isProjectTrusted()) {
+    const fitting = listOperations(session, true).summaries.filter(
+      ({ work }) => work && (lead === "diff " || (work === "landed") === (lead === "undo ")),
+    );
+    items = fitting.map(({ operationId, work, name }) => offerId(operationId, `${work} ${plain(name)}`));
   }
   const matching = items.filter(({ value }) => (lead + value).startsWith(typed)).slice(0, MAX_LISTED);
   return matching.length > 0 ? matching.map((item) => ({ ...item, value: lead + item.value })) : null;

@@ -1,17 +1,20 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
+import { recoverLandings } from "../api/changes/checkout-claim.ts";
 import type { OwnOperation } from "../config/caller.ts";
 import { usableProfiles } from "../config/profiles.ts";
 import { ownArguments } from "../pi/command.ts";
 import type { PiSetup } from "../pi/setup.ts";
-import { PiCaller, pinUserOnlySettings } from "./caller.ts";
+import { PiCaller } from "./caller.ts";
 import { relayDialogs } from "./dialogs.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
 import { announceOperations } from "./notices/announcing.ts";
 import { Telling, TOLD_ENTRY } from "./notices/ledger.ts";
 import { endKey } from "./notices/news.ts";
 import { remindOfUnfinished } from "./notices/reminder.ts";
+import { pinSettings } from "./pinned.ts";
 import { CallerSession } from "./session.ts";
+import { changesTool } from "./tools/changes.ts";
 import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
 import { labelTypeErrors, register } from "./tools/define.ts";
 import { delegateTools } from "./tools/delegate.ts";
@@ -40,12 +43,13 @@ export function installDelegation(
   register(pi, current, sendTool);
   register(pi, current, transcriptTool);
   register(pi, current, closeTool);
+  register(pi, current, changesTool);
   installLaunchAhead(pi, current, () => profileNames);
   labelTypeErrors(pi);
   installCards(pi);
 
   pi.on("session_start", async ({ reason }, ctx) => {
-    pinUserOnlySettings(reason === "reload");
+    pinSettings(ctx, reason === "reload");
     const caller = new PiCaller(pi, ctx, setupOf(reason, ctx), own);
     const started = new CallerSession(pi, ctx, caller);
     session = started;
@@ -64,6 +68,7 @@ export function installDelegation(
       told ??= started.ledger.read();
       return told.has(endKey(id));
     };
+    for (const note of await recoverLandings(started.work.store)) started.warn(note);
     await started.work.resume(isKnownToHaveEnded).catch((error) => started.warn(error));
   });
   pi.on("resources_discover", () => {

@@ -1,10 +1,12 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { find } from "../api/find.ts";
 import type { Origin } from "../api/plan.ts";
-import { SHORT_ID_CHARS } from "../base/ids.ts";
+import { SHORT_ID_CHARS, shortId } from "../base/ids.ts";
 import { readOperation } from "../store/read.ts";
 import { latestInThread } from "../store/threads.ts";
 import type { CallerSession } from "./session.ts";
+
+const STARTING_TOOLS = ["pions_delegate", "pions_background"];
 
 /** Reads the model's message stream for calls that will need a worker. */
 export function installLaunchAhead(
@@ -23,12 +25,18 @@ export function installLaunchAhead(
     const launchUnlessGuessed = (guess: string, origin: () => Origin | undefined): void => {
       if (guesses.get(call.id) === guess) return;
       guesses.set(call.id, guess);
-      work.drafts.launchAhead(call.id, origin);
+      const earlier = event.partial.content.slice(0, event.contentIndex);
+      const mayCopy = earlier.every((part) => part.type !== "toolCall" || STARTING_TOOLS.includes(part.name));
+      work.drafts.launchAhead(call.id, origin, mayCopy);
     };
-    const { profile: named, operationId } = call.arguments ?? {};
+    const { profile: named, worktree, from, operationId } = call.arguments ?? {};
 
-    if (call.name === "pions_delegate" || call.name === "pions_background") {
-      const origin = { profile: profileNames().find((name) => name === named) };
+    if (STARTING_TOOLS.includes(call.name)) {
+      const origin = {
+        profile: profileNames().find((name) => name === named),
+        worktree: worktree === true,
+        from: typeof from === "string" && from.length >= SHORT_ID_CHARS ? shortId(from) : undefined,
+      };
       launchUnlessGuessed(JSON.stringify(origin), () => origin);
     } else if (call.name === "pions_send" && typeof operationId === "string" && operationId.length >= SHORT_ID_CHARS) {
       launchUnlessGuessed("follow-up", () => {

@@ -8,8 +8,10 @@ export function listLine(
   summary: Summary,
   paintState: (state: string, shown: string) => string = (_, shown) => shown,
 ): string {
-  const { operationId, state, requestedAt, endedAt, name, closed, reason, unmet } = summary;
-  const notes = [unmet && `${unmet} unmet`, reason !== state && reason, closed && "closed"].filter(Boolean).join(", ");
+  const { operationId, state, requestedAt, endedAt, name, closed, reason, unmet, work } = summary;
+  const notes = [unmet && `${unmet} unmet`, reason !== state && reason, work, closed && "closed"]
+    .filter(Boolean)
+    .join(", ");
   return [
     shortId(operationId),
     paintState(state, state.padEnd(9)),

@@ -5,19 +5,9 @@ import { oneLine, quote } from "../base/plain.ts";
 import type { NamedProcess, StopEvidence, Verdict } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
 import type { Stored } from "../store/read.ts";
-import { endHash } from "./record.ts";
-
-const MAX_NAMED = 20;
-
-function some(items: readonly string[], more = 0): string {
-  const rest = Math.max(0, items.length - MAX_NAMED) + more;
-  return (
-    items
-      .slice(0, MAX_NAMED)
-      .map((item) => oneLine(item, 100))
-      .join(", ") + (rest > 0 ? ` and ${rest} more` : "")
-  );
-}
+import { changeLines, staleLines } from "./changes.ts";
+import { factsLine } from "./facts.ts";
+import { some } from "./some.ts";
 
 export function verdictLine({ requirement, status, evidence }: Verdict, maxChars: number): string {
   return `${status.replace("_", " ")}: ${oneLine(requirement, maxChars)}${evidence ? ` (${oneLine(evidence, maxChars)})` : ""}`;
@@ -72,35 +62,19 @@ export function outcomeText(stored: Stored): string {
       ? `${subject} ended as ${state} (${end.cause.reason}):\n${quote(end.cause.message)}`
       : `${subject} completed.`,
   ];
-  if (acceptance) {
-    const kind = acceptance.partial ? "PARTIAL result" : "Result";
-    lines.push(
-      `${kind}: ${acceptance.byteLength} bytes, sha256 ${acceptance.sha256}, acceptance ${acceptance.acceptanceId}.`,
-    );
-  }
+  const isCutShort = acceptance?.partial && acceptance.partial.reason !== "check_failed";
+  if (isCutShort) lines.push("Its result is PARTIAL.");
+  if (stored.operation.started) lines.push(factsLine(stored.operation));
+  lines.push(...changeLines(stored), ...(acceptance ? staleLines(stored) : []));
   if (acceptance?.verdicts.length)
     lines.push(
       "Requirements, by the worker's own claim:",
       quote(acceptance.verdicts.map((verdict) => verdictLine(verdict, 120)).join("\n")),
     );
-  const { worktree } = request.resolved;
-  const { changes, stop } = end;
-  if (worktree && changes && changes.commits + changes.files.length === 0)
-    lines.push(`Nothing changed on branch ${worktree.branch}.`);
-  else if (worktree) {
-    lines.push(
-      `Its work is in the worktree ${worktree.path}, on branch ${oneLine(changes?.head ?? worktree.branch, 200)}, unmerged.`,
-    );
-    if (changes)
-      lines.push(
-        `${count(changes.commits, "commit")}${changes.isDirty ? ", and uncommitted changes" : ""}. Changed files:`,
-        quote(some(changes.files, changes.moreFiles)),
-      );
-  }
   for (const { operationId, paths } of end.overlaps ?? []) {
     lines.push(`Operation ${shortId(operationId)} ran at the same time, and also wrote:`, quote(some(paths)));
   }
-  lines.push(...processLines(stop));
+  lines.push(...processLines(end.stop));
   const { withheldTools } = request.resolved;
   if (withheldTools.length > 0)
     lines.push(`It was not given these tools, which its caller lacks: ${some(withheldTools)}.`);
@@ -111,7 +85,7 @@ export function outcomeText(stored: Stored): string {
   if (stepIn) lines.push(stepIn);
   const missed = messages.filter(({ stage }) => stage !== "delivered").length;
   if (missed > 0) lines.push(`It ended before it got ${count(missed, "message")}.`);
-  lines.push(`Log head ${endHash(stored)}.`);
+
   return lines.join("\n");
 }
 
@@ -131,4 +105,11 @@ export function closedText({ folder, operation }: Stored): string {
       ? " Its workspace is still open: a person is using it, or its host did not answer."
       : "";
   return `The thread of operation ${folder.id} is closed.${rest}`;
+}
+
+export function acceptanceLines({ operation: { acceptance } }: Stored): string[] {
+  if (!acceptance) return [];
+  return [
+    `Result: ${acceptance.byteLength} bytes, sha256 ${acceptance.sha256}, acceptance ${acceptance.acceptanceId}.`,
+  ];
 }

@@ -4,7 +4,12 @@ import type { Snapshot } from "../client/owned-here.ts";
 import { tokensOf } from "../operation/evidence.ts";
 import { STATES } from "../operation/state.ts";
 import { labelOf, type Stored, timesOf } from "../store/read.ts";
+import { staleFiles } from "../store/stale.ts";
 import { childrenOf, summarize } from "../store/summaries.ts";
+import type { Changes } from "./changes.ts";
+import { changesOf } from "./changes.ts";
+import type { CheckStatus } from "./facts.ts";
+import { checkOf, factsLine } from "./facts.ts";
 
 /** What a tool row, a card or a line of the panel shows of an operation. */
 export const OperationStatus = v.object({
@@ -22,6 +27,8 @@ export const OperationStatus = v.object({
   activity: v.optional(v.string()),
   messages: v.optional(v.array(v.string())),
   unmet: v.optional(v.number()),
+  /** What Pions saw, once it has ended. */
+  facts: v.optional(v.string()),
   /** In a notice's card, which has no other place for it. */
   answerLine: v.optional(v.string()),
 });
@@ -52,6 +59,7 @@ export function statusAt(snapshot: Snapshot): OperationStatus {
     activity,
     messages: live?.messages,
     unmet,
+    facts: end && (end.calls || end.work) ? factsLine(snapshot.operation) : undefined,
   };
 }
 
@@ -77,6 +85,16 @@ export function resultOf({
   );
 }
 
+/** What Pions saw of the worker's files and its check, for a reply's details and for the record. */
+export function observedOf(stored: Stored): { changes?: Changes; check?: CheckStatus; stale?: string[] } {
+  const stale = staleFiles(stored);
+  return {
+    changes: changesOf(stored.operation),
+    check: checkOf(stored.operation),
+    stale: stale.length > 0 ? stale : undefined,
+  };
+}
+
 /** The direct children in a few words, or undefined when there are none. */
 export function childrenNote(stored: Stored): string | undefined {
   const { summaries, unreadable } = childrenOf(stored);
@@ -92,6 +110,7 @@ export function recordOf(snapshot: Snapshot) {
     snapshot.operation;
   const { requestedAt, endedAt } = timesOf(snapshot);
   const children = childrenOf(snapshot);
+  const observed = observedOf(snapshot);
   return {
     operationId: request.id,
     formatVersion: snapshot.records[0]?.version,
@@ -105,7 +124,9 @@ export function recordOf(snapshot: Snapshot) {
     endedAt: endedAt === undefined ? undefined : new Date(endedAt).toISOString(),
     caller: request.caller,
     task: request.task,
+    key: request.key,
     requirements: request.requirements,
+    schema: request.schema,
     thread: { id: request.thread, follows: request.follows, followUp },
     parent: request.resolved.ancestors.at(-1),
     children: children.summaries.map((child) => ({ operationId: child.operationId, state: child.state })),
@@ -121,7 +142,10 @@ export function recordOf(snapshot: Snapshot) {
     claimedVerdicts: acceptance?.verdicts,
     stop: end?.stop,
     evidence: (end ? undefined : snapshot.progress?.evidence) ?? rest.evidence,
-    changes: end?.changes,
+    ...observed,
+    changes: observed.changes ?? end?.changes,
+    calls: end?.calls,
+    session: end?.session,
     workspace,
     head: snapshot.records.at(-1)?.hash,
   };

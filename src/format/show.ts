@@ -9,9 +9,12 @@ import type { NamedProcess } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
 import { reopenCommandFor } from "../pi/session-file.ts";
 import { taskStart } from "../store/read.ts";
+import { staleFiles } from "../store/stale.ts";
 import { childrenOf } from "../store/summaries.ts";
 import { threadOf } from "../store/threads.ts";
+import { callLines, changeSection, checkLines } from "./evidence.ts";
 import { verdictLine } from "./outcome.ts";
+import { peopleLines } from "./people.ts";
 import { figuresOf, statusAt } from "./record.ts";
 import { timeline } from "./timeline.ts";
 
@@ -102,7 +105,9 @@ export function reopenCommand({ folder, operation }: Snapshot): string | undefin
 const FIRST_SECTIONS = [
   "",
   "Requirements (the worker's own claim)",
-  "Worktree",
+  "Check",
+  "Changes",
+  "Changed since it was read",
   "Files written",
   "Left running",
   "Task",
@@ -123,7 +128,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
   const reopen = reopenCommand(snapshot);
 
   const children = childrenOf(snapshot);
-  const { worktree, ancestors } = request.resolved;
+  const { ancestors } = request.resolved;
   const toolCalls = Object.entries(evidence.toolCalls).map(([name, calls]) => `${name} ${calls}`);
   const task = taskStart(folder, TASK_BYTES) + (request.task.byteLength > TASK_BYTES ? "…" : "");
   const sections: [string, ...(string | false | undefined)[]][] = [
@@ -134,6 +139,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
         `${operation.state}${end?.cause ? ` (${end.cause.reason})` : ""}${operation.closed ? ", closed" : ""}`,
         ...figuresOf(current),
       ].join(" · "),
+      current.facts,
       end?.cause?.message ?? (block && `${block.cause}: ${block.text}`),
     ],
     [
@@ -153,7 +159,11 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
       "Requirements (the worker's own claim)",
       ...(acceptance?.verdicts.map((verdict) => verdictLine(verdict, 2000)) ?? request.requirements),
     ],
-    ["Tool calls", toolCalls.join(", ")],
+    ["Tool calls", toolCalls.join(", "), ...callLines(snapshot)],
+    ["Check", ...checkLines(snapshot)],
+    ["Changes", ...changeSection(operation)],
+    ["Changed since it was read", ...staleFiles(snapshot).map((path) => oneLine(path, 1000))],
+    ["Who did what", ...peopleLines(records)],
     [
       "Files written",
       ...evidence.filesWritten.map((path) => oneLine(path, 1000)),
@@ -163,12 +173,6 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
     ["Stopped with it", ...processLines(end?.stop.stopped)],
     ["Spared", ...processLines(end?.stop.spared)],
     ["Left running", ...processLines(end?.stop.leftRunning)],
-    [
-      "Worktree",
-      worktree && `${end?.changes?.head ?? worktree.branch} in ${worktree.path}`,
-      end?.changes && count(end.changes.commits, "commit"),
-      ...(end?.changes?.files ?? []),
-    ],
     ["Thread", ...threadLines(snapshot)],
     ["Parent", ancestors.at(-1)],
     [
@@ -179,6 +183,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
     [
       "Worker session",
       worker && (reopen ?? "none kept"),
+      end?.session && `${count(end.session.byteLength, "byte")} at the end, sha256 ${end.session.sha256}`,
       worker &&
         reopen &&
         !operation.closed &&

@@ -30,7 +30,7 @@ function stopText({ worker, exitStatus, lastSignal, descendantsStopped }: StopEv
   return [fate[worker], status, lastSignal && `needed ${lastSignal}`, descendants].filter(Boolean).join(", ");
 }
 
-function detailOf(event: OperationEvent): string {
+export function detailOf(event: OperationEvent): string {
   switch (event.type) {
     case "requested":
       return `${modelLabel(event.resolved.model)}, ${event.resolved.host} host${event.queued ? ", queued" : ""}`;
@@ -64,6 +64,22 @@ function detailOf(event: OperationEvent): string {
       return `follow-up ${shortId(event.operationId)}`;
     case "closed":
       return `by ${event.by}`;
+    case "preparing":
+      return `setup: ${event.command}`;
+    case "strayed":
+      return `changed ${event.paths.join(", ")} in ${event.checkout}`;
+    case "checked":
+    case "rechecked":
+      return `${event.exitCode === undefined ? "no exit status" : `exit ${event.exitCode}`}${event.tree ? ` on tree ${event.tree}` : ""}`;
+    case "landing":
+      return `${event.action}${event.isForced ? ", forced," : ""} by ${event.by} in ${event.checkout}`;
+    case "applied":
+      return [event.outcome.replace("_", " "), ...event.edited].join(", ");
+    case "misfit":
+      return [event.reason.replace("_", " "), ...event.paths].join(", ");
+    case "discarded":
+      return `by ${event.by}`;
+    case "prepared":
     case "admitted":
     case "resumed":
     case "taken":

@@ -5,7 +5,7 @@ export interface ProgramOptions {
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
   readonly signal?: AbortSignal;
-  readonly input?: string;
+  readonly input?: string | Uint8Array;
   /** Exit codes besides 0 that are an answer and not a failure. */
   readonly answers?: readonly number[];
   /** What a failure calls the program. */

@@ -9,11 +9,16 @@ export async function keepCommit(place: Place, name: string, commit: string): Pr
   await git(place, ["update-ref", `${REF_ROOT}/${name}`, commit]);
 }
 
-/** Keeps both trees of a plan, which recovery and undo need. */
-export async function keepPlan(place: Place, name: string, plan: { before: string; after: string }): Promise<void> {
-  const before = await commitTree(place, plan.before, [], "Pions: before landing");
-  const after = await commitTree(place, plan.after, [before], "Pions: after landing");
-  await keepCommit(place, name, after);
+/** Keeps trees, as a chain of commits on top of `parents`. */
+export async function keepTrees(
+  place: Place,
+  name: string,
+  trees: readonly string[],
+  parents: readonly string[] = [],
+): Promise<void> {
+  let tips = parents;
+  for (const tree of new Set(trees)) tips = [await commitTree(place, tree, tips, "Pions: snapshot")];
+  for (const tip of tips) await keepCommit(place, name, tip);
 }
 
 /** Drops `refs/pions/<name>` and every ref below it. */

@@ -8,10 +8,12 @@ export interface Place {
   readonly signal?: AbortSignal;
   /** A private index to use in place of the real one. */
   readonly index?: string;
+  /** A folder to write objects to, so that the repository gets none. It must list the real one as an alternate. */
+  readonly objects?: string;
 }
 
 interface Call {
-  readonly input?: string;
+  readonly input?: string | Uint8Array;
   readonly answers?: readonly number[];
   readonly config?: readonly string[];
 }
@@ -68,7 +70,12 @@ const VARIABLES = {
 export function runGit(place: Place, args: readonly string[], call: Call = {}): Promise<Output> {
   const { input, answers, config = [] } = call;
   const inherited = Object.entries(place.env ?? process.env).filter(([name]) => !DROPPED_VARIABLES.has(name));
-  const env = { ...Object.fromEntries(inherited), ...VARIABLES, GIT_INDEX_FILE: place.index };
+  const env = {
+    ...Object.fromEntries(inherited),
+    ...VARIABLES,
+    GIT_INDEX_FILE: place.index,
+    GIT_OBJECT_DIRECTORY: place.objects,
+  };
   const flags = [...CONFIG, ...config].flatMap((setting) => ["-c", setting]);
   const options = { env, signal: place.signal, input, answers, label: `git ${args[0]}` };
   return runProgram("git", ["-C", place.cwd, ...flags, ...args], options);

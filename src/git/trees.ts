@@ -1,4 +1,5 @@
-import { gitFields, type Place } from "./run.ts";
+import type { ChangedFile } from "../operation/changes.ts";
+import { git, gitFields, type Place } from "./run.ts";
 
 export const MODE = { none: "000000", file: "100644", executable: "100755", link: "120000", submodule: "160000" };
 
@@ -12,11 +13,6 @@ export interface Change {
   readonly path: string;
   readonly before: Entry;
   readonly after: Entry;
-}
-
-export interface ChangedFile {
-  readonly path: string;
-  readonly status: "added" | "modified" | "deleted";
 }
 
 export async function changesBetween(place: Place, before: string, after: string): Promise<Change[]> {
@@ -64,4 +60,17 @@ export function reversed({ path, before, after }: Change): Change {
 
 export function pathsOf(items: readonly { readonly path: string }[]): string[] {
   return items.map((item) => item.path);
+}
+
+export function treeOf(place: Place, commit: string): Promise<string> {
+  return git(place, ["rev-parse", "--verify", `${commit}^{tree}`]);
+}
+
+/** Those of these files that still have a line with which git opens a conflict. */
+export async function withConflictMarkers(place: Place, tree: string, paths: readonly string[]): Promise<string[]> {
+  if (paths.length === 0) return [];
+  const found = await gitFields(place, ["grep", "-z", "-l", "-G", "-e", "^<<<<<<< ", tree, "--", ...paths], {
+    answers: [1],
+  });
+  return found.map((name) => name.slice(tree.length + 1));
 }

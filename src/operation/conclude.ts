@@ -1,8 +1,7 @@
 import { missingProvider } from "./configuration.ts";
 import type { Cause, Ended, Reason } from "./events.ts";
 import { causeOf } from "./events.ts";
-import type { Overlap } from "./evidence.ts";
-import { type Evidence, NO_EVIDENCE, type StopEvidence, type Usage, type WorktreeChanges } from "./evidence.ts";
+import { type Evidence, NO_EVIDENCE, type StopEvidence, type Usage } from "./evidence.ts";
 import type { Operation } from "./state.ts";
 
 /** What the owner found when it had finished stopping a worker. */
@@ -14,13 +13,15 @@ export interface Stopped {
   /** The worker's last live figures, for an operation that has none on record. */
   readonly evidence?: Evidence;
   readonly childUsage?: Usage;
-  readonly changes?: WorktreeChanges;
-  readonly overlaps?: Overlap[];
+  readonly findings?: Findings;
 }
+
+/** What the worker left behind. None of it bears on how the operation ends. */
+export type Findings = Omit<Ended, "type" | "state" | "cause" | "stop" | "evidence">;
 
 /** The end that the evidence proves, and no better one (invariants 5 and 6). */
 export function conclude(operation: Operation, stopped: Stopped): Ended {
-  const { stop, lastOutput, evidence, childUsage, changes, overlaps } = stopped;
+  const { stop, lastOutput, evidence, childUsage, findings } = stopped;
   const unrecorded = operation.evidence === NO_EVIDENCE ? evidence : undefined;
   const end = (state: Ended["state"], cause?: Cause): Ended => ({
     type: "ended",
@@ -28,8 +29,7 @@ export function conclude(operation: Operation, stopped: Stopped): Ended {
     cause,
     stop,
     evidence: childUsage ? { ...(unrecorded ?? operation.evidence), childUsage } : unrecorded,
-    changes,
-    overlaps,
+    ...findings,
   });
   const withOutput = (reason: Reason, what: string): Cause => {
     const message = what + blameExtension(operation, stopped);

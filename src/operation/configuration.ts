@@ -1,8 +1,10 @@
 import * as v from "valibot";
 
 export const BUILT_IN_TOOLS = ["read", "write", "edit", "bash", "grep", "find", "ls"];
-/** The tools that the worker extension adds whatever a profile allows. None of them changes a file. */
-export const WORKER_TOOLS = ["ask_caller", "set_next_tool_timeout", "report_requirements"];
+export const CHECK_TOOL = "run_task_check";
+export const ANSWER_TOOL = "give_answer";
+/** The tools that the worker extension adds whatever a profile allows. They give it no right of their own. */
+export const WORKER_TOOLS = ["ask_caller", "set_next_tool_timeout", "report_requirements", CHECK_TOOL, ANSWER_TOOL];
 
 export const ThinkingLevel = v.picklist(["off", "minimal", "low", "medium", "high", "xhigh", "max"]);
 export type ThinkingLevel = v.InferOutput<typeof ThinkingLevel>;
@@ -33,8 +35,35 @@ export const RequestedConfig = v.object({
 });
 export type RequestedConfig = v.InferOutput<typeof RequestedConfig>;
 
+/** `base` is the commit that the worktree was made at. */
 export const Worktree = v.object({ path: v.string(), branch: v.string(), base: v.string() });
 export type Worktree = v.InferOutput<typeof Worktree>;
+
+/** What a worktree holds when its operation begins. Version 1 of the log has no such record. */
+export const WorktreeStart = v.object({
+  /** The top of the checkout that it stands for. */
+  checkout: v.string(),
+  /** Whether this operation makes it, or finds it as the last one left it. */
+  isNew: v.boolean(),
+  /** The operation whose work it holds. */
+  from: v.optional(v.string()),
+  /** The checkout's own files, under all that workers wrote. This and the next three are git trees. */
+  clean: v.string(),
+  /** What Pi starts on. In a new worktree that is `clean`, so nothing that a worker wrote is loaded or set up. */
+  found: v.string(),
+  /** What the worker gets. */
+  given: v.string(),
+  measuredFrom: v.string(),
+  /** The files that have conflict markers in `given`. */
+  conflicts: v.array(v.string()),
+});
+export type WorktreeStart = v.InferOutput<typeof WorktreeStart>;
+
+export type Isolation = Worktree & WorktreeStart;
+
+export function isolationOf({ worktree, worktreeStart }: ResolvedConfig): Isolation | undefined {
+  return worktree && worktreeStart && { ...worktree, ...worktreeStart };
+}
 
 /** Everything that decides what a worker is. Two workers with equal values are interchangeable. */
 export const ResolvedConfig = v.object({
@@ -62,6 +91,11 @@ export const ResolvedConfig = v.object({
   trusted: v.boolean(),
   session: v.picklist(["fresh", "fork", "ephemeral"]),
   worktree: v.optional(Worktree),
+  worktreeStart: v.optional(WorktreeStart),
+  /** The checkouts that the worker must leave alone, since it or a worker above it has a worktree of them. */
+  offLimits: v.optional(v.array(v.string())),
+  /** The command that each new worktree gets, the children's too. */
+  setup: v.optional(v.string()),
   limits: Limits,
   guards: RecordedGuards,
   diligence: v.boolean(),

@@ -12,7 +12,7 @@ import type {
 } from "./events.ts";
 import { causeOf } from "./events.ts";
 import type { Evidence, ProcessIdentity } from "./evidence.ts";
-import { apply, isLive, type Operation } from "./state.ts";
+import { apply, isChecked, isLive, type Operation } from "./state.ts";
 
 /** Something that happened to an operation. */
 export type Input =
@@ -42,7 +42,7 @@ export type Effect =
   | "instruct"
   /** Give the worker the answer to its dialog. */
   | "relay"
-  /** Give the start its full time again, after a dialog held it up. */
+  /** Give the start its full time again, after a dialog or a setup held it up. */
   | "await_start"
   /** Tell the worker to exit. After an acceptance, this is its acknowledgement. */
   | "dismiss"
@@ -69,6 +69,8 @@ const ENVIRONMENT_LOST = causeOf(
   "The Pi that queued this operation died or ran an older Pions, so its environment is lost. The task never began; ask for it again.",
 );
 
+export const UNCHECKED = causeOf("check_failed", "The worker ended before its check had passed on its last changes.");
+
 export function decide(operation: Operation, input: Input): Decision {
   const attempt = (event: OperationEvent, ...effects: Effect[]): Decision =>
     apply(operation, event) ? { record: [event], effects } : NOTHING;
@@ -79,13 +81,14 @@ export function decide(operation: Operation, input: Input): Decision {
     case "hello":
       return onHello(operation, input.worker);
     case "report":
-      if (input.report.type === "resumed" && !operation.started) return attempt(input.report, "await_start");
-      return attempt(input.report);
+      return endsHoldUp(operation, input.report) ? attempt(input.report, "await_start") : attempt(input.report);
     case "answer":
       return onAnswer(operation, input);
     case "result":
       // A worker that reconnects offers its result again; the first acceptance, or an earlier cancel, stands.
-      return isLive(operation) ? attempt(input.offer, ...STOP) : { record: [], effects: ["dismiss"] };
+      return isLive(operation)
+        ? attempt(heldToCheck(operation, input.offer), ...STOP)
+        : { record: [], effects: ["dismiss"] };
     case "send": {
       const answersQuestion = isAnswer(operation, input.message);
       const event = { type: "sent", ...input.message, answersQuestion } as const;
@@ -105,7 +108,8 @@ export function decide(operation: Operation, input: Input): Decision {
       return decide(operation, { type: "fail", cause: causeOf("launch_failed", message) });
     }
     case "deadline":
-      if (input.of === "start" && (operation.started || operation.block)) return NOTHING;
+      if (input.of === "start" && (operation.started || operation.block || operation.preparation === "running"))
+        return NOTHING;
       return decide(operation, { type: "fail", cause: DEADLINE_CAUSES[input.of] });
     case "stopped":
       return attempt(conclude(operation, input), "clean");
@@ -114,6 +118,15 @@ export function decide(operation: Operation, input: Input): Decision {
     case "adopt":
       return onAdopt(operation, input.owner, input.hasEnvironment);
   }
+}
+
+/** The log decides whether the check has passed, whatever the worker says. */
+function heldToCheck(operation: Operation, offer: Accepted): Accepted {
+  return offer.partial || isChecked(operation) ? offer : { ...offer, partial: UNCHECKED };
+}
+
+function endsHoldUp({ started }: Operation, { type }: Report): boolean {
+  return !started && (type === "resumed" || type === "prepared");
 }
 
 function onHello(operation: Operation, worker: WorkerIntroduction): Decision {

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { CheckRun, Landing, Misfit, RecordedWork, SharedChanges } from "./changes.ts";
 import { ObservedConfig, RequestedConfig, ResolvedConfig } from "./configuration.ts";
 import {
   Digest,
@@ -6,6 +7,7 @@ import {
   Overlap,
   Placement,
   ProcessIdentity,
+  RecordedCalls,
   StopEvidence,
   Verdict,
   WorktreeChanges,
@@ -24,6 +26,8 @@ export type Reason =
   | "provider_error"
   | "write_failed"
   | "no_answer"
+  | "check_failed"
+  | "invalid_answer"
   | "truncated"
   | "looping"
   | "limit"
@@ -34,6 +38,7 @@ export type Reason =
   | "invalid_config"
   | "incompatible"
   | "launch_failed"
+  | "setup_failed"
   | "start_timeout"
   | "corrupt"
   | "quit"
@@ -49,6 +54,9 @@ export function causeOf(reason: Reason, message: string): Cause {
   return { reason, message };
 }
 
+export const AnswerSchema = v.record(v.string(), v.unknown());
+export type AnswerSchema = v.InferOutput<typeof AnswerSchema>;
+
 const Requested = event("requested", {
   id: v.string(),
   /** The id of the first operation in this Pi session. */
@@ -59,6 +67,10 @@ const Requested = event("requested", {
   caller: v.object({ repository: v.string(), sessionId: v.string(), toolCallId: v.string() }),
   task: Digest,
   requirements: v.array(v.string()),
+  /** The command that must exit with 0 before the operation completes. */
+  check: v.optional(v.string()),
+  /** The JSON Schema that the answer must satisfy. */
+  schema: v.optional(AnswerSchema),
   requested: RequestedConfig,
   resolved: ResolvedConfig,
   queued: v.boolean(),
@@ -95,9 +107,16 @@ export type Block = v.InferOutput<typeof Block>;
 const numbered = { report: v.number() };
 
 export const Report = v.variant("type", [
+  /** The worktree's `setup` has begun, and may take longer than a start is waited for. */
+  event("preparing", { ...numbered, command: v.string() }),
+  /** The worktree holds the files that the worker is to get. */
+  event("prepared", numbered),
   event("started", numbered),
+  /** A shell command that named a checkout which is off limits changed these files there. */
+  event("strayed", { ...numbered, checkout: v.string(), paths: v.array(v.string()) }),
   event("blocked", { ...numbered, ...Block.entries }),
   event("resumed", numbered),
+  event("checked", { ...numbered, ...CheckRun.entries }),
   /** With no `choice`, the dialog was dismissed. What a person wrote into it is never recorded. */
   event("answered", {
     ...numbered,
@@ -147,8 +166,16 @@ const Ended = event("ended", {
   cause: v.optional(Cause),
   stop: StopEvidence,
   evidence: v.optional(Evidence),
+  /** What version 1 of the log has in place of `work`. */
   changes: v.optional(WorktreeChanges),
+  work: v.optional(RecordedWork),
+  /** Why a worktree's work is not on record. */
+  recordingError: v.optional(v.string()),
+  shared: v.optional(SharedChanges),
   overlaps: v.optional(v.array(Overlap)),
+  calls: v.optional(RecordedCalls),
+  /** The worker's session file without its first line, which changes when the repository moves. */
+  session: v.optional(Digest),
 });
 export type Ended = v.InferOutput<typeof Ended>;
 
@@ -170,5 +197,12 @@ export const OperationEvent = v.variant("type", [
   event("repaired", { torn: Digest }),
   event("continued", { operationId: v.string() }),
   event("closed", { by: v.string(), workspace: Workspace }),
+  event("landing", Landing.entries),
+  /** Ends a `landing`. `edited` has the files that somebody changed meanwhile, which were left as they were. */
+  event("applied", { outcome: v.picklist(["finished", "taken_back"]), edited: v.array(v.string()) }),
+  /** The check has run on the work as merged with a checkout. */
+  event("rechecked", CheckRun.entries),
+  event("misfit", Misfit.entries),
+  event("discarded", { by: v.string() }),
 ]);
 export type OperationEvent = v.InferOutput<typeof OperationEvent>;

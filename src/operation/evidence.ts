@@ -120,3 +120,14 @@ export type WorktreeChanges = v.InferOutput<typeof WorktreeChanges>;
 /** Another operation that ran at the same time in the same checkout, and the files that both wrote. */
 export const Overlap = v.object({ operationId: v.string(), paths: v.array(v.string()) });
 export type Overlap = v.InferOutput<typeof Overlap>;
+
+/** The digest of the file of tool calls, and what it adds up to. A check is no call of the worker's. */
+export const RecordedCalls = v.object({
+  ...Digest.entries,
+  total: v.number(),
+  commands: v.number(),
+  /** How the last command ended: its exit status, or `none` if it was refused, timed out or stopped. */
+  lastExit: v.optional(v.union([v.number(), v.literal("none")])),
+  hasReads: v.boolean(),
+});
+export type RecordedCalls = v.InferOutput<typeof RecordedCalls>;

@@ -15,3 +15,8 @@ export const WRAP_UP_MS = 60_000;
 export const MAX_NAME_CHARS = 300;
 export const MAX_REQUIREMENTS = 50;
 export const MAX_REQUIREMENT_CHARS = 2000;
+
+export const MAX_CHECK_CHARS = 4000;
+export const MAX_SCHEMA_BYTES = 32 * 1024;
+/** How often a worker may fail its check, or fail to give an answer that fits its schema. */
+export const MAX_ATTEMPTS = 3;

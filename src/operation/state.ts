@@ -1,3 +1,4 @@
+import type { CheckRun, Landing, Misfit } from "./changes.ts";
 import type {
   Accepted,
   Block,
@@ -22,12 +23,17 @@ export interface Operation {
   readonly state: State;
   /** Present once the start was issued. */
   readonly worker?: WorkerIntroduction;
+  readonly preparation?: "running" | "done";
   readonly started: boolean;
+  /** The files that its shell commands changed in checkouts that were off limits. */
+  readonly strayed: readonly string[];
   readonly block?: Block & { readonly report: number };
   readonly lastReport: number;
   readonly messages: readonly (Message & { readonly stage: "sent" | "taken" | "delivered" })[];
   /** What people did in the worker, in order. */
   readonly interventions: readonly Extract<Report, { type: "intervened" }>["action"][];
+  /** The runs of its check in the worker. */
+  readonly checks: readonly CheckRun[];
   readonly acceptance?: Accepted;
   /** The end that a stop under way leads to, once it is confirmed. */
   readonly toward?: { readonly state: "completed" | "failed" | "cancelled"; readonly cause?: Cause };
@@ -37,6 +43,12 @@ export interface Operation {
   readonly workspace?: Workspace;
   readonly followUp?: string;
   readonly closed: boolean;
+  /** A landing or an undo that has begun and not ended. */
+  readonly landing?: Landing;
+  /** The landing that put its work in a checkout, unless that was undone. */
+  readonly landed?: Landing;
+  readonly misfit?: Misfit;
+  readonly isDiscarded: boolean;
 }
 
 /** Whether the operation can still take a result, a message or a cancel. */
@@ -64,11 +76,15 @@ function begin(request: Requested): Operation {
     interventions: [],
     evidence: NO_EVIDENCE,
     closed: false,
+    strayed: [],
+    checks: [],
+    isDiscarded: false,
   };
 }
 
 function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested>): Partial<Operation> | false {
-  const { state, worker, messages } = operation;
+  const { state, worker, messages, landing, landed } = operation;
+  const hasWork = operation.end?.work !== undefined && !landing;
   const live = isLive(operation);
   const isIssued = live && worker !== undefined;
   const underWay = live && operation.started;
@@ -78,6 +94,12 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
       return state === "queued" && { state: "starting" };
     case "identified":
       return state === "starting" && !worker && { worker: event };
+    case "preparing":
+      return isIssued && !operation.started && { preparation: "running" };
+    case "prepared":
+      return isIssued && !operation.started && { preparation: "done" };
+    case "strayed":
+      return isIssued && { strayed: [...new Set([...operation.strayed, ...event.paths])] };
     case "started":
       return isIssued && !operation.started && { state: operation.block ? "blocked" : "running", started: true };
     case "blocked":
@@ -104,7 +126,11 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
     }
     case "accepted": {
       const toward = { state: event.partial ? "failed" : "completed", cause: event.partial } as const;
-      return underWay && { state: "stopping", block: undefined, acceptance: event, evidence: event.evidence, toward };
+      const isAllowed = event.partial !== undefined || isChecked(operation);
+      return (
+        underWay &&
+        isAllowed && { state: "stopping", block: undefined, acceptance: event, evidence: event.evidence, toward }
+      );
     }
     case "stopping": {
       const toward = { state: event.toward, cause: event.cause };
@@ -120,10 +146,33 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
       return ended && !operation.closed && { followUp: event.operationId };
     case "closed":
       return ended && !operation.closed && { closed: true, workspace: event.workspace };
+    case "landing":
+      return hasWork && (event.action === "land") !== (landed !== undefined) && { landing: event };
+    case "applied":
+      if (!landing || event.outcome === "taken_back") return landing !== undefined && { landing: undefined };
+      return {
+        landing: undefined,
+        landed: landing.action === "land" ? landing : undefined,
+        misfit: undefined,
+        isDiscarded: false,
+      };
+    case "checked":
+      return underWay && { checks: [...operation.checks, event] };
+    case "rechecked":
+      return hasWork && {};
+    case "misfit":
+      return hasWork && { misfit: event };
+    case "discarded":
+      return hasWork && !landed && { isDiscarded: true, misfit: undefined };
     case "adopted":
     case "repaired":
       return {};
   }
+}
+
+/** Whether its check, if it has one, passed when it last ran. No log can complete without that (invariant 17). */
+export function isChecked({ request, checks }: Operation): boolean {
+  return request.check === undefined || checks.at(-1)?.exitCode === 0;
 }
 
 /** Invariant 5, held for every log that is written or read. */

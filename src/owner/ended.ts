@@ -11,7 +11,7 @@ import { listFolders } from "../store/summaries.ts";
 const CLAIM_WAIT_MS = 15_000;
 
 /** Runs `use` as the brief owner of an ended operation, once its last owner has cleaned up. */
-export async function withClaim<T>(folder: OperationFolder, use: () => T | Promise<T>): Promise<T> {
+export async function withClaim<T>(folder: OperationFolder, use: (claim: Claim) => T | Promise<T>): Promise<T> {
   let claim: Claim | undefined;
   await until(() => {
     claim = takeClaim(folder, ownIdentity());
@@ -20,7 +20,7 @@ export async function withClaim<T>(folder: OperationFolder, use: () => T | Promi
   if (!claim)
     throw new Refusal("unavailable", `Another process is holding operation ${folder.id}. Run \`pions doctor\`.`);
   try {
-    return await use();
+    return await use(claim);
   } finally {
     if (existsSync(folder.path)) releaseClaim(folder, claim);
   }
@@ -30,6 +30,7 @@ export async function withClaim<T>(folder: OperationFolder, use: () => T | Promi
 export function checkContinuable({ folder, operation }: Stored): void {
   const refuse = (why: string): Refusal =>
     new Refusal("forbidden", `Operation ${folder.id} takes no follow-up: ${why}`);
+  if (operation.landing) throw refuse("its work is being landed. Try again in a moment.");
   if (operation.closed) throw refuse("its thread is closed. Delegate a new task.");
   if (operation.request.resolved.session === "ephemeral")
     throw refuse("its worker kept no session. Delegate a new task.");

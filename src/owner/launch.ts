@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import * as v from "valibot";
 import { messageOf } from "../base/refusal.ts";
-import { ensureWorktree } from "../git/branch-worktree.ts";
 import { hostNamed } from "../hosts/hosts.ts";
 import type { ResolvedConfig } from "../operation/configuration.ts";
+import { isolationOf } from "../operation/configuration.ts";
 import type { Requested } from "../operation/events.ts";
 import { workerArguments } from "../pi/arguments.ts";
 import { ensureSessionFile, moveSession } from "../pi/session-file.ts";
@@ -34,20 +34,23 @@ export async function findLaunchObstacle(config: ResolvedConfig, context: Launch
   return findMissingFile(context) ?? reachHost().then(() => undefined, messageOf);
 }
 
-export async function launchWorker(folder: OperationFolder, plan: Plan, context: LaunchContext): Promise<void> {
+export async function launchWorker(
+  folder: OperationFolder,
+  plan: Plan,
+  context: LaunchContext,
+  signal: AbortSignal,
+): Promise<void> {
   const { pi, environment, pins } = context;
   const missing = findMissingFile(context);
   if (missing) throw new Error(missing);
   const config = plan.resolved;
   const sessionFile = folder.store.session(plan.thread);
-  if (config.worktree) {
-    await ensureWorktree(plan.caller.repository, config.worktree, environment);
-    // Git has no record of a folder that holds no tracked file.
-    mkdirSync(config.cwd, { recursive: true });
-  }
+  const [program = "", ...args] = [...pi, ...workerArguments(config, sessionFile)];
+  // This comes first, so that whoever finds a draft's remains knows of its worktree.
+  writeLaunch(folder, { program, args, config, pins });
+  const isolation = isolationOf(config);
+  if (isolation) await (await import("./worktree.ts")).makeWorktree(folder, isolation, config.cwd, environment, signal);
   if (config.session !== "ephemeral") ensureSessionFile(sessionFile);
   if (plan.follows) moveSession(sessionFile, config.cwd);
-  const [program = "", ...args] = [...pi, ...workerArguments(config, sessionFile)];
-  writeLaunch(folder, { program, args, config, pins });
   await hostNamed(config.host).open(folder, config.cwd, environment);
 }

@@ -8,7 +8,6 @@ import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/
 import { decideDraft, isSpent, NEW_DRAFT } from "../operation/draft.ts";
 import type { Requested } from "../operation/events.ts";
 import { WRAP_UP_MS } from "../operation/limits.ts";
-import { planStop } from "../operation/stop-policy.ts";
 import { ownIdentity, probe } from "../process/identity.ts";
 import { type Claim, releaseClaim } from "../store/claims.ts";
 import { markFinished, removeFolder } from "../store/drafts.ts";
@@ -19,7 +18,7 @@ import type { Stored } from "../store/read.ts";
 import { noteTrouble } from "../store/trouble.ts";
 import { findLaunchObstacle, type LaunchContext, launchWorker, type Plan } from "./launch.ts";
 import { OwnerServer } from "./server.ts";
-import { cleanUp, stopOperation, stopWorker } from "./stopping.ts";
+import { cleanUp, stopDraft, stopOperation } from "./stopping.ts";
 
 const CATCH_UP_MS = 1000;
 
@@ -36,6 +35,8 @@ export class Owner implements LocalOwner {
   readonly #subscribers = new Set<() => void>();
   /** For each deadline, the function that calls it off. */
   readonly #deadlines = new Map<"start" | "limit", () => void>();
+  /** Interrupts the making of a worktree, which is all that can be slow in a launch. */
+  readonly #launchStopper = new AbortController();
   #draft = NEW_DRAFT;
   #journal: Journal | undefined;
   #launch: Promise<void> | undefined;
@@ -83,7 +84,7 @@ export class Owner implements LocalOwner {
   launch(plan: Plan): void {
     const { launchContext } = this;
     if (!launchContext) throw new Error("An owner without the caller's environment cannot launch");
-    this.#launch ??= launchWorker(this.folder, plan, launchContext).then(
+    this.#launch ??= launchWorker(this.folder, plan, launchContext, this.#launchStopper.signal).then(
       () => this.#inBackground(this.#server.expectWorker()),
       (error) => void this.dispatch({ type: "unlaunched", problem: messageOf(error) }),
     );
@@ -133,9 +134,10 @@ export class Owner implements LocalOwner {
   async discard(sessionId?: string): Promise<void> {
     const { folder } = this;
     try {
+      this.#launchStopper.abort();
       await this.#launch;
       this.#server.tellWorker({ type: "exit" });
-      await stopWorker(folder, undefined, planStop(undefined, this.#server.connected));
+      await stopDraft(folder, this.#server.connected);
       rmSync(folder.store.session(folder.id), { force: true });
       removeFolder(folder, sessionId);
       this.#leave(undefined);
@@ -154,8 +156,10 @@ export class Owner implements LocalOwner {
     const { operation } = stored;
     switch (effect) {
       case "launch":
-        this.#setDeadlines(stored);
-        return this.launch(operation.request);
+        this.launch(operation.request);
+        // A checkout takes as long as it takes.
+        if (!operation.request.resolved.worktree) return this.#setDeadlines(stored);
+        return void this.#launch?.then(() => this.#setDeadlines(stored));
       case "expect":
         this.#setDeadlines(stored);
         return this.#inBackground(this.#server.expectWorker());
@@ -183,6 +187,7 @@ export class Owner implements LocalOwner {
   }
 
   async #stopOperation(stored: Stored): Promise<void> {
+    this.#launchStopper.abort();
     if (!stored.operation.worker) await this.#launch;
     const stopped = await stopOperation(stored, this.#server.connected);
     this.dispatch({ type: "stopped", ...stopped, evidence: this.#server.progress?.evidence });
@@ -198,6 +203,7 @@ export class Owner implements LocalOwner {
   }
 
   #setDeadlines({ operation }: Stored): void {
+    if (!this.#resolveReleased) return;
     this.#setDeadline("start", START_TIMEOUT_MS);
     // The worker keeps its own limits, and this is for one that hangs. Each owner gives it the whole time anew,
     // since the wall clock cannot tell how much of it has been used.

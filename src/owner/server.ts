@@ -61,8 +61,8 @@ export class OwnerServer {
   }
 
   /** The worker ignores whatever of this it has had before. */
-  instruct({ request: { task, name, requirements }, messages }: Operation): void {
-    this.tellWorker({ type: "start", task, name, requirements });
+  instruct({ request: { task, name, requirements, check, schema }, messages }: Operation): void {
+    this.tellWorker({ type: "start", task, name, requirements, check, schema });
     for (const message of messages) if (message.stage === "sent") this.tellWorker({ type: "message", message });
   }
 

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { requestCancel } from "../client/requests.ts";
-import { changesIn, removeIfUntouched } from "../git/branch-worktree.ts";
 import type { Stopped } from "../operation/conclude.ts";
+import { isolationOf } from "../operation/configuration.ts";
 import type { Workspace } from "../operation/events.ts";
 import { addUsage, MAX_EVIDENCE_ENTRIES, type StopEvidence, type Usage } from "../operation/evidence.ts";
 import type { StopPlan } from "../operation/stop-policy.ts";
@@ -15,18 +15,19 @@ import type { Claim } from "../store/claims.ts";
 import {
   readExitStatus,
   readLastOutput,
+  readLaunchIfKnown,
   readPlacement,
   readProcesses,
   readStartingExtension,
   settlePlacement,
 } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
-import { findOverlaps } from "../store/overlaps.ts";
 import { readOperation, type Stored } from "../store/read.ts";
 import { socketPath } from "../store/socket-path.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
 import { clearTrouble } from "../store/trouble.ts";
 import { markRead } from "../store/unread.ts";
+import { gatherFindings } from "./findings.ts";
 import { settleWorkspace } from "./workspace.ts";
 
 const LAUNCHER_WAIT_MS = 5000;
@@ -48,11 +49,7 @@ function taskBeganAtMs(stored: Stored | undefined): number {
 }
 
 /** `stored` is undefined for a draft. */
-export async function stopWorker(
-  folder: OperationFolder,
-  stored: Stored | undefined,
-  plan: StopPlan,
-): Promise<StopEvidence> {
+async function stopWorker(folder: OperationFolder, stored: Stored | undefined, plan: StopPlan): Promise<StopEvidence> {
   const placement = stored?.operation.worker?.placement ?? settlePlacement(folder);
   const nothing = { descendantsStopped: 0, leftRunning: [], unconfirmedChildren: [] };
   if (!placement) return { worker: "never_launched", exitStatus: readExitStatus(folder), ...nothing };
@@ -84,25 +81,33 @@ export async function stopWorker(
   };
 }
 
+/** Stops a draft's worker, and removes the worktree that was made for it. */
+export async function stopDraft(folder: OperationFolder, isConnected: boolean): Promise<void> {
+  await stopWorker(folder, undefined, planStop(undefined, isConnected));
+  const config = readLaunchIfKnown(folder)?.config;
+  const isolation = config && isolationOf(config);
+  if (isolation?.isNew)
+    await orLog("remove a worktree", (await import("./worktree.ts")).dropWorktree(folder, isolation));
+}
+
 /** Stops the worker and, unless it is completing, everything that it started, and gathers what shows it. */
 export async function stopOperation(stored: Stored, isConnected: boolean): Promise<Stopped> {
   const { folder, operation } = stored;
-  const { worktree } = operation.request.resolved;
   const plan = planStop(operation, isConnected);
   const stop = await stopWorker(folder, stored, plan);
   const unconfirmedChildren = plan.leavesWorkRunning ? [] : await cancelChildren(stored);
   // Neither is evidence of the stop, so the end is recorded with or without them.
-  const [lastOutput, changes] = await Promise.all([
+  const [lastOutput, findings] = await Promise.all([
     plan.needsLastOutput ? orLog("read a worker's last output", awaitLastOutput(folder)) : "",
-    worktree && orLog("list a worktree's changes", changesIn(worktree)),
+    gatherFindings(stored),
   ]);
   return {
     stop: { ...stop, unconfirmedChildren },
     childUsage: plan.leavesWorkRunning ? undefined : usageOfChildren(stored),
     lastOutput: lastOutput ?? "",
-    overlaps: findOverlaps(stored, operation.evidence.filesWritten),
+
     startingExtension: readStartingExtension(folder),
-    changes,
+    findings,
   };
 }
 
@@ -136,7 +141,7 @@ async function cancelChildren(stored: Stored): Promise<string[]> {
 /** Sees the workspace of an ended operation out, and removes what only a running one needs. */
 export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> {
   const { folder, operation } = stored;
-  const { state, end, request } = operation;
+  const { state, request } = operation;
   const workspace = await settleWorkspace(stored);
   const launcher = readPlacement(folder)?.launcher;
   const isLeaving = state !== "unknown" && workspace !== "open";
@@ -145,13 +150,11 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   clearTrouble(folder);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
-  for (const name of ["output", "launcher-errors", "offspring", "services", "starting"] as const)
+  for (const name of ["output", "launcher-errors", "offspring", "services", "starting", "fingerprint.json"] as const)
     rmSync(folder.file(name), { force: true });
   indexSummaries(folder.store, [summarize(stored)]);
-  const { worktree } = request.resolved;
-  if (worktree && state !== "unknown" && end?.stop.leftRunning.length === 0 && !end.stop.spared?.length) {
-    // A worktree that git cannot inspect or remove stays, which is the safe side.
-    await orLog("remove a worktree", removeIfUntouched(request.caller.repository, worktree));
-  }
+  const isolation = isolationOf(request.resolved);
+  // A worktree that git cannot inspect or remove stays, which is the safe side.
+  if (isolation) await orLog("remove a worktree", (await import("./worktree.ts")).dropIfUntouched(stored, isolation));
   return workspace;
 }

@@ -1,4 +1,4 @@
-import type { ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import type { AgentToolResult, ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 
 /** Pi's last line, which goes on when the shell had exited and something else held its pipes. */
@@ -13,6 +13,20 @@ export type BashOutcome =
   | { readonly type: "timed_out"; readonly output: string; readonly isRewritten: boolean }
   | { readonly type: "refused"; readonly reason: string };
 
+type Result = Pick<AgentToolResult<unknown>, "content" | "structuredContent">;
+
+function firstText({ content }: Result): string {
+  return content.map((part) => (part.type === "text" ? part.text : "")).find(Boolean) ?? "";
+}
+
+/** The exit status in a result of `bash`, unless the command did not get as far as one. */
+export function exitCodeOf(result: Result, isError: boolean): number | undefined {
+  if (v.is(Structured, result.structuredContent)) return result.structuredContent.exit_code;
+  // A tool that replaces `bash` may give only text.
+  const exitCode = isError ? EXITED.exec(firstText(result))?.[1] : "0";
+  return exitCode === undefined ? undefined : Number(exitCode);
+}
+
 /** Runs a command as the model's own call of `bash` would, through every gate. It works only inside another tool. */
 export async function runThroughBash(
   pi: ExtensionAPI,
@@ -25,17 +39,13 @@ export async function runThroughBash(
     commandsRun.set(toolCallId, input.command);
   });
   const { toolCall, result, isError } = await ctx.executeTool("bash", { command, timeout }).finally(stopListening);
-  const text = result.content.map((part) => (part.type === "text" ? part.text : "")).find(Boolean) ?? "";
+  const text = firstText(result);
   // Pi gives no `tool_result` for a call that was blocked.
   if (!commandsRun.has(toolCall.id)) return { type: "refused", reason: text };
   const isRewritten = commandsRun.get(toolCall.id) !== command;
 
-  const { structuredContent } = result;
-  if (v.is(Structured, structuredContent)) {
-    return { type: "exited", exitCode: structuredContent.exit_code, output: structuredContent.output, isRewritten };
-  }
-  // A tool that replaces `bash` may give only text.
-  const exitCode = isError ? EXITED.exec(text)?.[1] : "0";
-  if (exitCode !== undefined) return { type: "exited", exitCode: Number(exitCode), output: text, isRewritten };
+  const exitCode = exitCodeOf(result, isError);
+  const output = v.is(Structured, result.structuredContent) ? result.structuredContent.output : text;
+  if (exitCode !== undefined) return { type: "exited", exitCode, output, isRewritten };
   return TIMED_OUT.test(text) ? { type: "timed_out", output: text, isRewritten } : { type: "refused", reason: text };
 }

@@ -1,9 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { dirname } from "node:path";
 import * as v from "valibot";
+import { digestOf } from "../base/digest.ts";
 import { shellWord } from "../base/figures.ts";
 import { makeFolder, readIfPresent, replaceSynced, writePrivate } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
+import type { Digest } from "../operation/evidence.ts";
 
 const Entry = v.object({ type: v.string(), id: v.string(), name: v.optional(v.string()) });
 
@@ -46,4 +48,10 @@ export function markSessionName(path: string, mark: string): void {
 /** The command with which a person opens a session file. */
 export function reopenCommandFor(path: string): string {
   return `pi --session ${shellWord(path)}`;
+}
+
+/** The digest of all but the first line, or of that much of it, since a follow-up appends to the same file. */
+export function sessionDigest(path: string, byteLength?: number): Digest | undefined {
+  const bytes = readIfPresent(path);
+  return bytes && digestOf(bytes.subarray(bytes.indexOf("\n") + 1).subarray(0, byteLength));
 }

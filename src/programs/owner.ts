@@ -6,13 +6,21 @@ import * as v from "valibot";
 import { Tracker } from "../api/tracker.ts";
 import { logCrashes, orLog } from "../base/diagnostics.ts";
 import { parseAs } from "../base/json.ts";
+import { emptyTrash } from "../git/index.ts";
 import { LaunchContext } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { WorkerQueue } from "../owner/queue.ts";
+import { retireWorktree } from "../owner/worktree.ts";
 import { Claim, releaseClaim } from "../store/claims.ts";
 import { OperationFolder } from "../store/layout.ts";
+import { readOperation } from "../store/read.ts";
 
-const Handover = v.object({ folder: v.string(), claim: Claim, launchContext: v.optional(LaunchContext) });
+const Handover = v.object({
+  folder: v.string(),
+  claim: Claim,
+  launchContext: v.optional(LaunchContext),
+  isRetiring: v.optional(v.boolean()),
+});
 /** A worker or a Pi of an earlier release may write this, so its names do not change. */
 const Briefing = v.object({
   maxWorkers: v.number(),
@@ -20,11 +28,18 @@ const Briefing = v.object({
   charges: v.array(Handover),
 });
 
+async function retire(folder: OperationFolder, claim: Claim): Promise<void> {
+  await orLog("remove a worktree", retireWorktree(readOperation(folder)));
+  releaseClaim(folder, claim);
+  await emptyTrash(folder.store.worktrees);
+}
+
 async function carry(
   queue: WorkerQueue,
-  { folder: path, claim, launchContext }: v.InferOutput<typeof Handover>,
+  { folder: path, claim, launchContext, isRetiring }: v.InferOutput<typeof Handover>,
 ): Promise<unknown> {
   const folder = OperationFolder.at(path);
+  if (isRetiring) return retire(folder, claim);
   let owner: Owner;
   try {
     owner = new Owner(folder, claim, launchContext);

@@ -1,6 +1,14 @@
 import * as v from "valibot";
 import { ObservedConfig } from "../operation/configuration.ts";
-import { Cause, DialogAnswer, Message, Outgoing, Report, WorkerIntroduction } from "../operation/events.ts";
+import {
+  AnswerSchema,
+  Cause,
+  DialogAnswer,
+  Message,
+  Outgoing,
+  Report,
+  WorkerIntroduction,
+} from "../operation/events.ts";
 import { Digest, Evidence, ProcessIdentity, Progress, Verdict } from "../operation/evidence.ts";
 
 const message = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
@@ -43,7 +51,13 @@ export type FromClient = v.InferOutput<typeof FromClient>;
 export const ToOwner = v.union([LaterHello, v.variant("type", [FromWorker, FromClient])]);
 export type ToOwner = v.InferOutput<typeof ToOwner>;
 
-const Start = message("start", { task: Digest, name: v.optional(v.string()), requirements: v.array(v.string()) });
+const Start = message("start", {
+  task: Digest,
+  name: v.optional(v.string()),
+  requirements: v.array(v.string()),
+  check: v.optional(v.string()),
+  schema: v.optional(AnswerSchema),
+});
 export type Start = v.InferOutput<typeof Start>;
 
 export const ToWorker = v.variant("type", [

@@ -29,6 +29,11 @@ export function writeLaunch(folder: OperationFolder, launch: Launch): void {
   writePrivate(folder.file("launch.json"), JSON.stringify(launch));
 }
 
+/** Undefined if nothing was launched, or by another release. */
+export function readLaunchIfKnown(folder: OperationFolder): Launch | undefined {
+  return parseAs(Launch, readIfPresent(folder.file("launch.json")));
+}
+
 export function readLaunch(folder: OperationFolder): Launch {
   const launch = parseAs(Launch, readFileSync(folder.file("launch.json")));
   if (!launch) throw new Error("Pions has been updated since the caller's Pi started. Restart that Pi.");

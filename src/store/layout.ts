@@ -78,6 +78,10 @@ export class RepositoryStore {
     return join(this.path, "worktrees");
   }
 
+  get checkouts(): string {
+    return join(this.path, "checkouts");
+  }
+
   folder(id: string): OperationFolder {
     return new OperationFolder(this, id);
   }
@@ -87,6 +91,9 @@ type OperationFile =
   | "log.jsonl"
   | "task"
   | "result"
+  | "diff"
+  | "calls"
+  | "fingerprint.json"
   | "capability"
   | "launch.json"
   | "placement.json"
@@ -118,6 +125,28 @@ export class OperationFolder {
   }
 
   file(name: OperationFile | `claim-${number}` | `announcer-${string}`): string {
+    return `${this.path}/${name}`;
+  }
+}
+
+/** What the store keeps about a checkout that has been landed in. */
+export class CheckoutFolder {
+  readonly store: RepositoryStore;
+  readonly name: string;
+  readonly path: string;
+
+  constructor(store: RepositoryStore, name: string) {
+    this.store = store;
+    this.name = name;
+    this.path = join(store.checkouts, name);
+  }
+
+  static of(store: RepositoryStore, checkout: string): CheckoutFolder {
+    return new CheckoutFolder(store, sha256(checkout).slice(0, 16));
+  }
+
+  /** `landing` has the id of the operation whose landing is under way. */
+  file(name: "landing" | `claim-${number}`): string {
     return `${this.path}/${name}`;
   }
 }

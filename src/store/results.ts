@@ -1,6 +1,7 @@
 import { readSync } from "node:fs";
 import { digestOf, matches } from "../base/digest.ts";
 import { readIfPresent, unlessMissing, withFile } from "../base/files.ts";
+import { parseJson } from "../base/json.ts";
 import { boundaryBefore } from "../base/plain.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Accepted } from "../operation/events.ts";
@@ -80,4 +81,11 @@ function corrupt({ folder }: Stored): Refusal {
     "corrupt",
     `The stored result of operation ${folder.id} is not the one that was accepted. ${next}`,
   );
+}
+
+/** The parsed answer of an operation that has a schema, if its worker gave one that fits. */
+export function dataOf(stored: Stored): unknown {
+  const { request, acceptance } = stored.operation;
+  const isWhole = acceptance && (acceptance.partial?.reason ?? "check_failed") === "check_failed";
+  return request.schema && isWhole ? parseJson(readResult(stored).toString()) : undefined;
 }

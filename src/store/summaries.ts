@@ -1,10 +1,12 @@
 import { rmSync, statSync } from "node:fs";
+import { basename } from "node:path";
+import { sha256 } from "../base/digest.ts";
 import { readIfPresent, readTail, writePrivate } from "../base/files.ts";
 import { parseJson } from "../base/json.ts";
 import { asRefusal } from "../base/refusal.ts";
 import { modelLabel } from "../operation/configuration.ts";
 import { tokensOf } from "../operation/evidence.ts";
-import type { State } from "../operation/state.ts";
+import type { Operation, State } from "../operation/state.ts";
 import type { OperationFolder, RepositoryStore } from "./layout.ts";
 import { labelOf, listIds, readIfRequested, type Stored, timesOf } from "./read.ts";
 
@@ -23,10 +25,41 @@ export interface Summary {
   readonly endedAt?: number;
   readonly tokens: number;
   readonly costUsd: number;
+  readonly profile?: string;
+  /** Where the changed files of its worktree are. */
+  readonly work?: "unlanded" | "landed" | "discarded";
+  /** A short digest of each changed file's name, so that a search by file reads few logs. `*` stands for too many. */
+  readonly touched?: string;
+  /** How many records its log had, which tells the later of two lines. */
+  readonly records: number;
+}
+
+const MAX_TOUCHED = 40;
+
+function markOf(path: string): string {
+  return sha256(basename(path)).slice(0, 4);
+}
+
+/** False only if the operation has no file of this name on record. */
+export function mayHaveTouched(path: string): (summary: Summary) => boolean {
+  const mark = markOf(path);
+  return ({ touched }) => touched !== undefined && (touched === "*" || touched.includes(mark));
+}
+
+function touchedBy({ end, evidence, strayed }: Operation): string | undefined {
+  const files = [end?.work?.files ?? [], end?.shared?.files ?? []].flat().map(({ path }) => path);
+  const marks = new Set([...files, ...(end?.changes?.files ?? []), ...evidence.filesWritten, ...strayed].map(markOf));
+  return marks.size > MAX_TOUCHED ? "*" : [...marks].join(" ") || undefined;
+}
+
+function workOf({ end, landed, isDiscarded }: Operation): Summary["work"] {
+  if (!end?.work?.files.length) return undefined;
+  if (landed) return "landed";
+  return isDiscarded ? "discarded" : "unlanded";
 }
 
 /** The index spares a list from reading every log. Its lines have another version whenever `Summary` changes. */
-const INDEX_VERSION = 2;
+const INDEX_VERSION = 3;
 
 /** A line that parses is whole, and only Pions writes them. Checking each field would be a third of a long list's time. */
 function isIndexLine(json: unknown): json is [typeof INDEX_VERSION, Summary] {
@@ -54,6 +87,10 @@ export function summarize(stored: Stored): Summary {
     ...timesOf(stored),
     tokens: tokensOf(evidence.usage),
     costUsd: evidence.usage.costUsd,
+    profile: request.requested.profile,
+    work: workOf(stored.operation),
+    touched: touchedBy(stored.operation),
+    records: stored.records.length,
   };
 }
 
@@ -77,8 +114,9 @@ function readIndex(store: RepositoryStore): ReadonlyMap<string, Summary> {
   for (const line of readIfPresent(store.summaries)?.toString().split("\n") ?? []) {
     const json = line && parseJson(line);
     const summary = isIndexLine(json) ? json[1] : undefined;
-    // A list that ran while a thread was being closed may have added its line last.
-    if (summary && !indexed.get(summary.operationId)?.closed) indexed.set(summary.operationId, summary);
+    // A list that ran during a landing or a close may have added its line last.
+    if (summary && summary.records >= (indexed.get(summary.operationId)?.records ?? 0))
+      indexed.set(summary.operationId, summary);
   }
   parsed = { version, indexed };
   return indexed;

@@ -5,7 +5,7 @@ import {
   applyPlan,
   copyIgnored,
   createWorktree,
-  keepPlan,
+  keepTrees,
   planCatchUp,
   planLanding,
   planUndo,
@@ -151,7 +151,7 @@ test("undo keeps later edits, also after git has collected its garbage", async (
   const trees = await workOn(checkout, { text: TOP, new: "1" });
   checkout.write({ mine: "1" });
   const landed = await land(checkout, trees);
-  await keepPlan(checkout, "one/landing", landed);
+  await keepTrees(checkout, "one/landing", [landed.before, landed.after]);
   checkout.git("gc", "--prune=now");
   checkout.write({ text: BOTH });
   await undo(checkout, landed);

@@ -61,7 +61,7 @@ async function measureLanding() {
     reset();
     await time("landing", async () => {
       const { plan } = await time("plan", () => layer.planLanding(checkout, { base: base.tree, work: work.tree }));
-      await layer.keepPlan(checkout, "one/landing", plan);
+      await layer.keepTrees(checkout, "one/landing", [plan.before, plan.after]);
       const { type } = await time("apply", () => layer.applyPlan(checkout, plan));
       if (type !== "finished" || plan.files.length !== 100) throw new Error("The landing did not finish.");
     });

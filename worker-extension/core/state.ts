@@ -65,7 +65,7 @@ export interface Facts {
   readonly isIdle: boolean;
   /** A guard is between two runs, or a child is unfinished. Either will start another run. */
   readonly willRunAgain: boolean;
-  /** The model's last message is a whole answer. */
+  /** The model's last message is a whole answer, which needs no check and no data first. */
   readonly hasAnswer: boolean;
   readonly turns: number;
 }

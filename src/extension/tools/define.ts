@@ -37,7 +37,7 @@ export interface Tool<Schema extends InputSchema>
 function withoutBlanks(input: unknown, kept: readonly string[] = []): unknown {
   if (typeof input !== "object" || input === null) return input;
   const isBlank = (value: unknown): boolean =>
-    value === "" || value === null || value === 0 || (Array.isArray(value) && value.length === 0);
+    value === "" || value === 0 || value === null || (typeof value === "object" && Object.keys(value).length === 0);
   return Object.fromEntries(Object.entries(input).filter(([key, value]) => kept.includes(key) || !isBlank(value)));
 }
 

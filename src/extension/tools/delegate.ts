@@ -8,22 +8,29 @@ import type { Profile } from "../../config/profile.ts";
 import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import type { Call, Tool } from "./define.ts";
-import { instructions, text } from "./fields.ts";
+import { flag, instructions, text } from "./fields.ts";
 import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts";
 
 const Input = v.strictObject({
-  // First, so that a model writes it before the task and the right worker is launched ahead.
+  // These come first, so that a model writes them before the task and the right worker is launched ahead.
   profile: text,
+  worktree: flag,
+  from: text,
   name: v.optional(v.pipe(v.string(), v.maxLength(MAX_NAME_CHARS))),
   task: instructions("task"),
   requirements: v.optional(
     v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
   ),
+  check: text,
+  schema: v.optional(v.looseObject({})),
 });
 
-function startFor({ profile, ...task }: v.InferOutput<typeof Input>, call: Call): Promise<OperationFolder> {
+function startFor(
+  { profile, worktree, from, ...task }: v.InferOutput<typeof Input>,
+  call: Call,
+): Promise<OperationFolder> {
   if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
-  return start(call.session.work, { profile }, { ...task, callId: call.toolCallId });
+  return start(call.session.work, { profile, worktree, from }, { ...task, callId: call.toolCallId });
 }
 
 async function awaitOutcome(folder: OperationFolder, { signal, update, session }: Call): Promise<Reply> {
@@ -49,7 +56,7 @@ export function delegateTools(profiles: readonly Profile[]): Tool<typeof Input>[
   return [
     {
       name: "pions_delegate",
-      description: `Have a Pi worker do a task and return its answer. It sees only the task and requirements. Calls run in parallel.${catalogue}`,
+      description: `Have a Pi worker do a task and return its answer. It sees only the task and requirements. Calls run in parallel. worktree: isolate its edits. from: start on that operation's work. check: a command that must pass. schema: JSON Schema of the answer.${catalogue}`,
       input: Input,
       undeclared,
       run: async (input, call) => awaitOutcome(await startFor(input, call), call),

@@ -5,6 +5,7 @@ import { plainJson } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
 import { peek, recover, snapshotOf } from "../../client/observe.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
+import { acceptanceLines } from "../../format/outcome.ts";
 import { childrenNote, recordOf, statusAt } from "../../format/record.ts";
 import { questionKeys } from "../notices/news.ts";
 import type { CallerSession } from "../session.ts";
@@ -23,7 +24,7 @@ export const resultTool: Tool<typeof ResultInput> = {
     if (!cursor) await recover(session.work.store);
     const snapshot = snapshotOf(find(session.work, operationId));
     try {
-      return answerReply(snapshot, cursor);
+      return answerReply(snapshot, cursor, ...acceptanceLines(snapshot));
     } catch (error) {
       const { code, message } = asRefusal(error);
       return {

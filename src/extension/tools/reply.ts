@@ -2,8 +2,8 @@ import { oneLine } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { outcomeText } from "../../format/outcome.ts";
-import { endHash, figuresOf, type OperationStatus, resultOf, statusAt } from "../../format/record.ts";
-import { type Chunk, readChunk } from "../../store/results.ts";
+import { endHash, figuresOf, type OperationStatus, observedOf, resultOf, statusAt } from "../../format/record.ts";
+import { type Chunk, dataOf, readChunk } from "../../store/results.ts";
 import { endKey, standKey } from "../notices/news.ts";
 
 export interface Details extends Partial<OperationStatus> {
@@ -33,14 +33,21 @@ export const OUTPUT_SCHEMA = {
     error: string,
     message: string,
     result: { type: "object" },
+    data: {},
+    changes: { type: "object" },
+    check: { type: "object" },
+    stale: { type: "array", items: string },
     operations: { type: "array", items: { type: "object" } },
   },
 };
 
+export function detailsOf(snapshot: Snapshot): Details {
+  return { ...statusAt(snapshot), ...observedOf(snapshot), result: resultOf(snapshot), head: endHash(snapshot) };
+}
+
 /** Where the operation stands, without its answer. */
 export function statusReply(snapshot: Snapshot, ...notes: string[]): Reply {
-  const details = { ...statusAt(snapshot), result: resultOf(snapshot), head: endHash(snapshot) };
-  return { blocks: [[outcomeText(snapshot), ...notes].join("\n")], details };
+  return { blocks: [[outcomeText(snapshot), ...notes].join("\n")], details: detailsOf(snapshot) };
 }
 
 function chunkNote(snapshot: Snapshot, { offset, byteLength, nextCursor }: Chunk): string[] {
@@ -50,14 +57,22 @@ function chunkNote(snapshot: Snapshot, { offset, byteLength, nextCursor }: Chunk
 }
 
 /** A chunk of the answer alone in the first block, and what Pions says about it in the second. */
-export function answerReply(snapshot: Snapshot, cursor?: string): Reply {
+export function answerReply(snapshot: Snapshot, cursor?: string, ...notes: string[]): Reply {
   const chunk = readChunk(snapshot, cursor);
-  const { blocks, details } = statusReply(snapshot, ...chunkNote(snapshot, chunk));
+  const { blocks, details } = statusReply(snapshot, ...notes, ...chunkNote(snapshot, chunk));
+  const data = cursor === undefined ? dataOf(snapshot) : undefined;
   const { partial, verdicts } = snapshot.operation.acceptance ?? {};
   return {
     blocks: [chunk.text, ...blocks],
-    details: { ...details, nextCursor: chunk.nextCursor, partial: partial && true, told: [endKey(snapshot.folder.id)] },
-    structured: { text: chunk.text, claimedVerdicts: verdicts?.length ? verdicts : undefined },
+    details: {
+      ...details,
+      // The session keeps the details, and is spared a second copy of a long answer.
+      data: chunk.nextCursor ? undefined : data,
+      nextCursor: chunk.nextCursor,
+      partial: partial && true,
+      told: [endKey(snapshot.folder.id)],
+    },
+    structured: { text: chunk.text, data, claimedVerdicts: verdicts?.length ? verdicts : undefined },
   };
 }
 

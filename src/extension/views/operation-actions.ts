@@ -1,7 +1,12 @@
+import type { KeyId } from "@earendil-works/pi-tui";
 import { cancel } from "../../api/cancel.ts";
+import type { ChangeAction } from "../../api/changes/act.ts";
+import { changeWork } from "../../api/changes/act.ts";
 import { close } from "../../api/close.ts";
 import { send } from "../../api/send.ts";
 import { currentEnvironment } from "../../base/environment.ts";
+import { plain } from "../../base/plain.ts";
+import { changeText } from "../../format/changes.ts";
 import { closedText, sentNote } from "../../format/outcome.ts";
 import { hostOf, workspaceOf } from "../../hosts/hosts.ts";
 import { viewTerminal } from "../../hosts/viewer.ts";
@@ -9,11 +14,38 @@ import type { Block } from "../../operation/events.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import type { Summary } from "../../store/summaries.ts";
 import { answerDialog } from "../dialogs.ts";
+import { personIn, personLander } from "../landers.ts";
 import type { CallerSession } from "../session.ts";
+import { paintedDiff } from "./diff.ts";
 import type { PanelAction, PanelControls } from "./panel.ts";
 
-export function personIn(session: CallerSession): string {
-  return `a person in ${session.caller.signature}`;
+/** The keys for a worktree's work, as far as it has come. */
+function changeActions(session: CallerSession, folder: OperationFolder): PanelAction[] {
+  const stored = session.work.snapshot(folder);
+  const { end, landed, isDiscarded, followUp } = stored.operation;
+  if (!end?.work?.files.length) return [];
+  const diff: PanelAction = {
+    key: "f",
+    label: "diff",
+    run: async (_text, panel) => {
+      panel.show((theme) => paintedDiff(stored, theme));
+      return "";
+    },
+  };
+  const change = (key: KeyId, action: ChangeAction): PanelAction => ({
+    key,
+    label: action,
+    needs: "twice",
+    async run(_text, panel) {
+      const outcome = await changeWork(action, folder, personIn(session), () => personLander(session, panel.confirm));
+      const [first = "", ...rest] = plain(changeText(outcome)).split("\n");
+      if (rest.length > 0) panel.show(() => [first, ...rest]);
+      return first;
+    },
+  });
+  if (landed) return [diff, change("u", "undo")];
+  if (followUp) return [diff];
+  return [diff, change("l", "land"), ...(isDiscarded ? [] : [change("r", "discard")])];
 }
 
 async function stepIn(session: CallerSession, folder: OperationFolder, panel: PanelControls): Promise<string> {
@@ -69,7 +101,7 @@ export function actionsOf(session: CallerSession, summary: Summary): PanelAction
     run: async () => closedText(await close(work.snapshot(folder), by, false)),
   };
 
-  if (closed) return [];
-  if (endedAt !== undefined) return [enter, message, retire];
+  if (closed) return changeActions(session, folder);
+  if (endedAt !== undefined) return [...changeActions(session, folder), enter, message, retire];
   return [...(block?.dialog ? [answer] : []), enter, message, ...(state === "running" ? [interrupt] : []), stop];
 }

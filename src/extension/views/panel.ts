@@ -21,9 +21,15 @@ export interface PanelAction {
   run(text: string, panel: PanelControls): Promise<string>;
 }
 
-export interface PanelControls {
+interface TerminalControls {
   /** Takes Pi off the terminal for as long as `use` runs. */
   withTerminal<Value>(use: () => Promise<Value>): Promise<Value>;
+}
+
+export interface PanelControls extends TerminalControls {
+  /** Shows these lines in place of the details, until the person goes back. */
+  show(linesOf: (theme: Theme) => string[]): void;
+  confirm(title: string, message: string): Promise<boolean>;
 }
 
 export interface PanelItem {
@@ -33,7 +39,7 @@ export interface PanelItem {
   details(theme: Theme): string[];
 }
 
-export interface PanelContext extends PanelControls {
+export interface PanelContext extends TerminalControls {
   readonly theme: Theme;
   readonly keys: KeybindingsManager;
   items(everything: boolean): PanelItem[];
@@ -57,6 +63,9 @@ export class Panel implements Component, Focusable {
   #selectedId: string | undefined;
   /** Present while the details are shown. */
   #details: string[] | undefined;
+  /** Whether `#details` holds what an action showed, which a refresh leaves alone. */
+  #isShowing = false;
+  #takeAnswer: ((isYes: boolean) => void) | undefined;
   #top = 0;
   #bodyRows = 1;
   #armed: string | undefined;
@@ -79,7 +88,7 @@ export class Panel implements Component, Focusable {
         this.#selectedId = this.#items[0]?.id;
         this.#details = undefined;
       }
-      if (this.#details) this.#details = this.#selected?.details(this.#around.theme);
+      if (this.#details && !this.#isShowing) this.#details = this.#selected?.details(this.#around.theme);
     } catch (error) {
       this.#message = asRefusal(error).message;
       this.#details = undefined;
@@ -92,7 +101,8 @@ export class Panel implements Component, Focusable {
   }
 
   handleInput(data: string): void {
-    if (this.#prompt) this.#prompt.input.handleInput(data);
+    if (this.#takeAnswer) this.#takeAnswer(matchesKey(data, "y"));
+    else if (this.#prompt) this.#prompt.input.handleInput(data);
     else this.#press(data);
     this.#around.redraw();
   }
@@ -129,6 +139,7 @@ export class Panel implements Component, Focusable {
   /** The way out comes first, so that it is what a tiny terminal still shows. */
   #foot(width: number): string[] {
     const { theme, keys } = this.#around;
+    if (this.#takeAnswer) return [theme.fg("warning", "y yes · any other key no")];
     if (this.#prompt) {
       this.#prompt.input.focused = this.focused;
       return [...this.#prompt.input.render(Math.max(4, width)), theme.fg("dim", this.#prompt.label)];
@@ -165,6 +176,7 @@ export class Panel implements Component, Focusable {
     else if (is("tui.select.cancel") && !this.#details) this.#around.close();
     else if (is("tui.select.cancel") || (is("tui.select.confirm") && !this.#details)) {
       this.#details = this.#details ? undefined : [];
+      this.#isShowing = false;
       this.#top = 0;
       this.refresh();
     } else if (matchesKey(data, SCOPE_KEY) && !this.#details) {
@@ -195,9 +207,31 @@ export class Panel implements Component, Focusable {
     this.#prompt = { input, label: `${action.label} ${this.#selectedId?.slice(0, 8)}` };
   }
 
+  #show(lines: string[] | undefined): void {
+    this.#details = lines;
+    this.#isShowing = lines !== undefined;
+    this.#top = 0;
+    this.#around.redraw();
+  }
+
+  async #confirm(lines: string[]): Promise<boolean> {
+    const { promise, resolve } = Promise.withResolvers<boolean>();
+    this.#takeAnswer = resolve;
+    this.#show(lines);
+    const isYes = await promise;
+    this.#takeAnswer = undefined;
+    this.#show(undefined);
+    return isYes;
+  }
+
   async #run(action: PanelAction, text: string): Promise<void> {
     this.#message = `${action.label}…`;
-    this.#message = await action.run(text, this.#around).catch((error) => asRefusal(error).message);
+    const controls: PanelControls = {
+      withTerminal: (use) => this.#around.withTerminal(use),
+      show: (linesOf) => this.#show(linesOf(this.#around.theme)),
+      confirm: (title, message) => this.#confirm([title, ...message.split("\n")]),
+    };
+    this.#message = await action.run(text, controls).catch((error) => asRefusal(error).message);
     this.refresh();
   }
 }

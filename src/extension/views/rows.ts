@@ -34,7 +34,11 @@ function heading(theme: Theme, action: string, name: string | undefined, ...rest
 
 function status(theme: Theme, current: OperationStatus): string {
   const latest = current.activity ?? current.answerLine;
-  const rest = [...figuresOf(current), ...(latest ? [oneLine(latest, 200)] : [])];
+  const rest = [
+    ...(current.facts ? [oneLine(current.facts, 100)] : []),
+    ...figuresOf(current),
+    ...(latest ? [oneLine(latest, 200)] : []),
+  ];
   return `${paintState(theme, current.state)} ${theme.fg("muted", `· ${rest.join(" · ")}`)}`;
 }
 
@@ -74,6 +78,8 @@ export function rowRenderers(toolName: string): ToolRenderers {
         v.is(v.object({ result: v.object({}) }), details) && texts.length > 1 ? texts : [undefined, ...texts];
       const body = expanded && answer ? markdown(answer) : undefined;
       const summary = (): string => {
+        if (toolName === "pions_changes")
+          return theme.fg(context.isError ? "error" : "muted", firstLine(texts[0] ?? "", 300));
         // A finished row stands still. One that changed above the visible screen would have Pi redraw everything.
         if (only && isPartial) return status(theme, { ...only, elapsedMs: Date.now() - only.requestedAt });
         if (only && !refused && !only.endedAt && only.state !== "blocked")

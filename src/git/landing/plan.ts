@@ -1,10 +1,10 @@
+import type { ChangedFile } from "../../operation/changes.ts";
 import { requireHead } from "../check.ts";
 import { sortedOnce } from "../paths.ts";
 import { editTree } from "../private-index.ts";
 import type { Place } from "../run.ts";
 import { type Snapshot, takeSnapshot, writeTree } from "../snapshot.ts";
 import {
-  type ChangedFile,
   changedFiles,
   changesBetween,
   describeChange,

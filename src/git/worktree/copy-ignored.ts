@@ -25,8 +25,13 @@ const INCLUDE_FILE = ".worktreeinclude";
 /**
  * The second phase: private copies of ignored `node_modules`, and the ignored files that `.worktreeinclude` lists.
  * Run again, it keeps what it copied before, and starts over on dependencies whose copy was cut short.
+ * `onListed` gets the report before the copying begins.
  */
-export async function copyIgnored(checkout: Place, path: string): Promise<CopyReport> {
+export async function copyIgnored(
+  checkout: Place,
+  path: string,
+  onListed?: (report: CopyReport) => void,
+): Promise<CopyReport> {
   const roots = { from: await realpath(checkout.cwd), to: await realpath(path) };
   const worktree = { ...checkout, cwd: roots.to };
   const [earlier, ignored, listed] = await Promise.all([
@@ -46,9 +51,11 @@ export async function copyIgnored(checkout: Place, path: string): Promise<CopyRe
   };
   // Written first, so that not even an interrupted copy is ever recorded as work.
   await writeManifest(worktree, { ...copies, unfinished: dependencies });
+  const report = reportOf(copies.dependencies, sortedOnce(pathsOf(copies.included)), ignored);
+  onListed?.(report);
   await copyPaths(roots, [...dependencies, ...pathsOf(included)], checkout.signal);
   await writeManifest(worktree, { ...copies, unfinished: [] });
-  return reportOf(copies.dependencies, sortedOnce(pathsOf(copies.included)), ignored);
+  return report;
 }
 
 async function dropUnfinishedCopies(worktree: Place): Promise<Manifest> {

@@ -5,7 +5,7 @@ import { coreSettings } from "../repository.ts";
 import { git, joinFields, type Place, withoutSignal } from "../run.ts";
 import { changesBetween, isDeletion, pathsOf, touchesSubmodule } from "../trees.ts";
 import { findBranch } from "./branch.ts";
-import { writeManifest } from "./manifest.ts";
+import { NOTHING_COPIED, writeManifest } from "./manifest.ts";
 import { findRegistration, withRegistryLock } from "./registry.ts";
 import { removeWorktree } from "./remove.ts";
 import { cloneSubmodules } from "./submodules.ts";
@@ -35,7 +35,7 @@ export async function createWorktree(checkout: Place, request: WorktreeRequest):
   try {
     await writeFiles(worktree, request);
     const missingSubmodules = await cloneSubmodules(checkout, worktree, tree);
-    await writeManifest(worktree, { dependencies: [], unfinished: [], included: [] });
+    await writeManifest(worktree, NOTHING_COPIED);
     return { isDetached, missingSubmodules };
   } catch (error) {
     await removeWorktree(withoutSignal(checkout), { path, branch: isDetached ? undefined : request.branch });

@@ -16,6 +16,8 @@ const ManifestSchema = v.object({
 /** What was copied into a worktree. It is first written once the tracked files are all there. */
 export type Manifest = v.InferOutput<typeof ManifestSchema>;
 
+export const NOTHING_COPIED: Manifest = { dependencies: [], unfinished: [], included: [] };
+
 export async function writeManifest(worktree: Place, manifest: Manifest): Promise<void> {
   const path = await manifestPath(worktree);
   await writeFile(`${path}.new`, JSON.stringify(manifest));
@@ -39,4 +41,9 @@ export async function isWorktreeReady(worktree: Place): Promise<boolean> {
 
 async function manifestPath(worktree: Place): Promise<string> {
   return join(await gitFolder(worktree), "pions-copies.json");
+}
+
+/** Takes on a worktree that the release with version 1 of the log made, which copied nothing into it. */
+export async function adoptWorktree(worktree: Place): Promise<void> {
+  if (!(await isWorktreeReady(worktree))) await writeManifest(worktree, NOTHING_COPIED);
 }

@@ -1,3 +1,4 @@
+import type { ChangedFile, Unrecorded } from "../../operation/changes.ts";
 import { isAtOrUnder, sortedOnce, withoutSlash } from "../paths.ts";
 import { editTree } from "../private-index.ts";
 import { keepCommit, REF_ROOT } from "../refs.ts";
@@ -6,7 +7,6 @@ import { git, type Place } from "../run.ts";
 import { writeTree } from "../snapshot.ts";
 import {
   type Change,
-  type ChangedFile,
   changesBetween,
   describeChange,
   isDeletion,
@@ -17,6 +17,7 @@ import {
 import { readHistory } from "./history.ts";
 import { ignoredOutputs } from "./ignored-outputs.ts";
 import { readManifest } from "./manifest.ts";
+import { readSetupOutputs } from "./setup-outputs.ts";
 import { editedSubmodules } from "./submodules.ts";
 
 export interface RecordRequest {
@@ -24,13 +25,6 @@ export interface RecordRequest {
   readonly base: { readonly head: string; readonly tree: string };
   /** The work is kept as `refs/pions/<ref>`. What that ref kept before stays reachable. */
   readonly ref: string;
-}
-
-/** Something in the worktree that its recorded tree does not hold. */
-export interface Unrecorded {
-  readonly type: "ignored" | "submodule" | "repository" | "stash" | "commits";
-  /** A path; for `stash` a commit; for `commits` a branch or a commit. */
-  readonly name: string;
 }
 
 /** Nothing changed only if there are no `files`, no `commits` and nothing `unrecorded`. */
@@ -53,8 +47,9 @@ export async function recordWork(worktree: Place, { base, ref }: RecordRequest):
 
   // A submodule's new commit lives only in this worktree, so a tree that named it could not be landed.
   const changes = await changesBetween(worktree, base.tree, written.tree);
-  const unwanted = new Set(changes.filter((change) => isCopy(change.path) || touchesSubmodule(change)));
-  const tree = await editTree(worktree, written.tree, [...unwanted].map(reversed));
+  const setup = await readSetupOutputs(worktree);
+  const unwanted = changes.filter((change) => isCopy(change.path) || touchesSubmodule(change) || setup.made(change));
+  const tree = await editTree(worktree, written.tree, unwanted.map(reversed));
   const files = tree === written.tree ? changes : await changesBetween(worktree, base.tree, tree);
 
   const head = (await findCommit(worktree, "HEAD")) ?? base.head;
@@ -72,7 +67,7 @@ export async function recordWork(worktree: Place, { base, ref }: RecordRequest):
 
   const { moved, repositories } = sortRepositories(changes.filter(touchesSubmodule), written.repositories);
   const unrecorded = [
-    ...named("ignored", ignored),
+    ...named("ignored", await setup.without(ignored)),
     ...named("submodule", [...edited, ...moved]),
     ...named("repository", repositories),
     ...named("stash", history.stashes),

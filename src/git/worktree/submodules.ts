@@ -76,3 +76,8 @@ async function isEdited(submodule: Place, commit: string): Promise<boolean> {
   const nested = await editedSubmodules(submodule, commit);
   return nested.length > 0;
 }
+
+export async function emptySubmodules(worktree: Place): Promise<string[]> {
+  const paths = (await submodulesOf(worktree, "HEAD")).map(({ path }) => path);
+  return filterPooled(paths, async (path) => !(await isPopulated(inside(worktree, path))));
+}

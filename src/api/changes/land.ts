@@ -1,0 +1,134 @@
+import { existsSync } from "node:fs";
+import { Refusal } from "../../base/refusal.ts";
+import { type Place, type Plan, planLanding, planUndo, withConflictMarkers } from "../../git/index.ts";
+import type { CheckRun, Landing, Misfit } from "../../operation/changes.ts";
+import type { OperationEvent } from "../../operation/events.ts";
+import { MAX_EVIDENCE_ENTRIES } from "../../operation/evidence.ts";
+import { withClaim } from "../../owner/ended.ts";
+import { Journal } from "../../store/journal.ts";
+import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
+import { readOperation, type Stored } from "../../store/read.ts";
+import { landingBase, unlandedSources } from "../../store/worked.ts";
+import { applyLanding, retireSoon } from "./apply.ts";
+import { withCheckout } from "./checkout-claim.ts";
+import { type CommandRunner, checkMerged, dueCheck, failedCheck } from "./merged-check.ts";
+import type { ChangeOutcome } from "./outcome.ts";
+import { checkNewest, recordedOf } from "./recorded.ts";
+
+/** How often a check is run again because the checkout changed while it ran. */
+const MAX_CHECKS = 3;
+
+/** Whoever changes a checkout. */
+export interface Lander {
+  /** Who the log says did it. */
+  readonly by: string;
+  /** The top of its own checkout. Without one, that of the operation is meant. */
+  readonly checkout?: string;
+  readonly runner: CommandRunner;
+  /** Lands without regard to any check. */
+  readonly isForced?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+type Conflicts = Extract<ChangeOutcome, { type: "conflict" }>["conflicts"];
+
+/** Merges the recorded work into the checkout's files: all of it or nothing (invariant 18). */
+export function land(folder: OperationFolder, lander: Lander): Promise<ChangeOutcome> {
+  const cwd = lander.checkout ?? recordedOf(readOperation(folder)).isolation.checkout;
+  if (!existsSync(cwd)) throw new Refusal("not_found", `The checkout ${cwd} is gone. Land from one that exists.`);
+  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander.signal, () =>
+    landAlone(readOperation(folder), { cwd, signal: lander.signal }, lander),
+  );
+}
+
+async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promise<ChangeOutcome> {
+  const { work, isolation } = recordedOf(stored);
+  if (stored.operation.landed) return { type: "already_landed", stored };
+  checkNewest(stored);
+  const base = landingBase(stored);
+  if (base === work.tree) return { type: "nothing_to_land", stored };
+  const stack = [stored, ...unlandedSources(stored)];
+  const failed = lander.isForced ? undefined : failedCheck(stack);
+  if (failed !== undefined) return { type: "check_failed", command: failed, stored };
+  const marked = await withConflictMarkers(checkout, work.tree, isolation.conflicts);
+  if (marked.length > 0)
+    return { type: "conflict", conflicts: marked.map((path) => ({ path, reason: "markers" })), stored };
+
+  let check: CheckRun | undefined;
+  for (let checks = 0; checks <= MAX_CHECKS; checks++) {
+    const planned = await planLanding(checkout, { base, work: work.tree });
+    if (planned.type === "conflict") return noteConflict(stored, checkout, planned.conflicts);
+    const { plan, head, hasMoved } = planned;
+    const isDone = lander.isForced || check?.tree === plan.after || plan.files.length === 0;
+    const command = isDone ? undefined : dueCheck(stack, hasMoved);
+    if (command === undefined) return carryOut(stored, plan, { action: "land", checkout: checkout.cwd }, lander, check);
+    if (checks === MAX_CHECKS) break;
+
+    const { run, output } = await checkMerged(stored, checkout, { plan, head, command }, lander.runner);
+    const misfit = { checkout: checkout.cwd, reason: "check_failed", paths: [] } satisfies Misfit;
+    const after = await record(
+      stored,
+      { type: "rechecked", ...run },
+      ...(run.exitCode === 0 ? [] : [{ type: "misfit", ...misfit } as const]),
+    );
+    if (run.exitCode !== 0) return { type: "check_failed", command, output, stored: after };
+    check = run;
+  }
+  throw new Refusal("unavailable", "The checkout kept changing while the check ran, so nothing was landed. Try again.");
+}
+
+/** Takes a landing out of its checkout again, and keeps what was edited since. */
+export function undo(folder: OperationFolder, lander: Lander): Promise<ChangeOutcome> {
+  const landingOf = (stored: Stored): Landing => {
+    recordedOf(stored);
+    const landing = stored.operation.landed ?? stored.operation.landing;
+    if (!landing) throw new Refusal("forbidden", `Operation ${folder.id} is not landed, so there is nothing to undo.`);
+    if (landing.checkout === (lander.checkout ?? landing.checkout)) return landing;
+    throw new Refusal("forbidden", `Operation ${folder.id} was landed in ${landing.checkout}. Undo it from there.`);
+  };
+  const cwd = landingOf(readOperation(folder)).checkout;
+  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander.signal, async () => {
+    const stored = readOperation(folder);
+    const planned = await planUndo({ cwd, signal: lander.signal }, landingOf(stored));
+    if (planned.type === "conflict") return { ...planned, stored };
+    return carryOut(stored, planned.plan, { action: "undo", checkout: cwd }, lander);
+  });
+}
+
+function carryOut(
+  { folder }: Stored,
+  { before, after, files }: Plan,
+  where: Pick<Landing, "action" | "checkout">,
+  { by, isForced, signal }: Lander,
+  check?: CheckRun,
+): Promise<ChangeOutcome> {
+  return withClaim(folder, async (claim): Promise<ChangeOutcome> => {
+    signal?.throwIfAborted();
+    const journal = Journal.resume(folder);
+    const isLanding = where.action === "land";
+    if (isLanding) checkNewest(journal.stored);
+    const edited = await applyLanding(journal, { ...where, by, before, after, isForced });
+    const { stored } = journal;
+    if (edited.length > 0)
+      return { type: "conflict", conflicts: edited.map((path) => ({ path, reason: "not_as_seen" })), stored };
+    if (isLanding) await retireSoon(folder, claim);
+    return { type: isLanding ? "landed" : "undone", files, check, stored };
+  });
+}
+
+async function noteConflict(stored: Stored, { cwd }: Place, conflicts: Conflicts): Promise<ChangeOutcome> {
+  const paths = conflicts.slice(0, MAX_EVIDENCE_ENTRIES).map(({ path }) => path);
+  return {
+    type: "conflict",
+    conflicts,
+    stored: await record(stored, { type: "misfit", checkout: cwd, reason: "conflict", paths }),
+  };
+}
+
+function record({ folder }: Stored, ...events: OperationEvent[]): Promise<Stored> {
+  return withClaim(folder, () => {
+    const journal = Journal.resume(folder);
+    for (const event of events) journal.append(event);
+    return journal.stored;
+  });
+}

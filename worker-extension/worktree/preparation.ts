@@ -1,0 +1,47 @@
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "../../src/base/refusal.ts";
+import { type CopyReport, copyIgnored, noteSetupOutputs, switchFiles } from "../../src/git/index.ts";
+import type { Isolation } from "../../src/operation/configuration.ts";
+import { type Cause, causeOf } from "../../src/operation/events.ts";
+import type { Assignment } from "../assignment.ts";
+import { runSetup } from "./setup.ts";
+
+/** Gets a worktree ready. The copying begins at once, while the caller's model may still be writing the task. */
+export class Preparation {
+  readonly isolation: Isolation;
+  /** Gives the cause if the copy has failed. */
+  readonly copied: Promise<Cause | undefined>;
+  /** Known before the task is given, and so before the copy has ended. */
+  report: CopyReport | undefined;
+  readonly #listed = Promise.withResolvers<void>();
+
+  constructor(isolation: Isolation) {
+    this.isolation = isolation;
+    const takeReport = (report: CopyReport): void => {
+      this.report = report;
+      this.#listed.resolve();
+    };
+    this.copied = copyIgnored({ cwd: isolation.checkout }, isolation.path, takeReport).then(
+      () => undefined,
+      (error) => causeOf("launch_failed", `The worktree's dependencies could not be copied: ${messageOf(error)}`),
+    );
+  }
+
+  /** Does what must come before the model is asked. Gives the cause if that fails. */
+  async finish(pi: ExtensionAPI, ctx: ExtensionContext, assignment: Assignment): Promise<Cause | undefined> {
+    const { path, isNew, found, given } = this.isolation;
+    const worktree = { cwd: path };
+    const setup = isNew ? assignment.config.setup : undefined;
+    if (setup) assignment.note({ type: "preparing", command: assignment.mask(setup) });
+    const copyFailure = await (setup ? this.copied : Promise.race([this.copied, this.#listed.promise]));
+    if (copyFailure) return copyFailure;
+    if (setup) {
+      const setupFailure = await runSetup(pi, ctx, assignment, setup, path);
+      if (setupFailure) return setupFailure;
+      await noteSetupOutputs(worktree, found);
+    }
+    await switchFiles(worktree, found, given);
+    assignment.note({ type: "prepared" });
+    return undefined;
+  }
+}
