@@ -12,7 +12,7 @@ Exit codes:
   2  bad arguments or configuration
   3  no such operation or file
   4  the operation has no accepted result
-  5  not allowed in this state, or not confirmed
+  5  not allowed in this state, not confirmed, or not landed because of a conflict or a check
   6  an owner, a terminal or the disk is unavailable`;
 
 const program = new Command("pions")
@@ -26,18 +26,51 @@ function command(usage: string, description: string): Command {
   return program.command(usage).description(description).option("--json", "print JSON");
 }
 
-command("list", "list this repository's operations, newest first, with totals")
-  .option("--all", "of every repository")
-  .option("--state <states>", "only in these states, separated by commas")
-  .option("--since <time>", "only those asked for since a date or an age, such as 2027-01-31 or 12h")
-  .option("--before <time>", "only those asked for before then")
-  .option("--text <text>", "only those with this text in their name, model or task")
+function filtered(usage: string, description: string): Command {
+  return command(usage, description)
+    .option("--all", "of every repository")
+    .option("--state <states>", "only in these states, separated by commas")
+    .option("--since <time>", "only those asked for since a date or an age, such as 2027-01-31 or 12h")
+    .option("--before <time>", "only those asked for before then")
+    .option("--text <text>", "only those with this text in their name, model, task, commands or paths");
+}
+
+filtered("list", "list this repository's operations, newest first, with totals")
   .option("--limit <number>", "how many to show; 0 for all", "50")
   .action(async (options) => (await import("./list.ts")).list(options));
 
 command("show <id>", "show an operation's record").action(async (id, options) =>
   (await import("./read.ts")).show(id, options),
 );
+
+command("diff <id>", "show a worktree's recorded work; into a pipe, a patch for git apply")
+  .option("--stat", "only how many lines changed in each file")
+  .action(async (id, options) => (await import("./changes.ts")).diffCommand(id, options));
+
+command("land <id>", "merge a worktree's recorded work into the checkout's files")
+  .option("--force", "although its check failed, and without running it again; only on a terminal")
+  .action(async (id, options) => (await import("./changes.ts")).changeCommand("land", id, options));
+
+command("undo <id>", "take a landing out again, keeping later edits").action(async (id, options) =>
+  (await import("./changes.ts")).changeCommand("undo", id, options),
+);
+
+command("discard <id>", "drop unlanded work; its diff stays on record").action(async (id, options) =>
+  (await import("./changes.ts")).changeCommand("discard", id, options),
+);
+
+command("prune", "delete the worktrees that nothing is using, after showing their sizes")
+  .option("--all", "of every repository")
+  .option("--yes", "do not ask")
+  .action(async (options) => (await import("./prune.ts")).pruneCommand(options));
+
+command("why <file>", "list the operations that changed a file, newest first")
+  .option("--limit <number>", "how many to show; 0 for all", "50")
+  .action(async (file, options) => (await import("./why.ts")).whyCommand(file, options));
+
+filtered("cost", "add up what operations cost")
+  .option("--by <what>", "model, profile, day or repository", "model")
+  .action(async (options) => (await import("./cost.ts")).costCommand(options));
 
 command("log <id>", "print the raw records, which are JSON Lines")
   .option("--follow", "keep printing until the operation ends")
@@ -53,7 +86,7 @@ command("verify [id-or-file]", "check the chain, the order of events and the dig
   .option("--key <fingerprint>", "insist that the export is signed by this key")
   .action(async (target, options) => (await import("./audit.ts")).verifyCommand(target, options));
 
-command("export <id>", "print one signed file with the log, the task and the result")
+command("export <id>", "print one signed file with the log, the task, the result, the diff and the tool calls")
   .option("-o, --output <file>", "write it to a new file")
   .action(async (id, options) => (await import("./audit.ts")).exportCommand(id, options));
 
