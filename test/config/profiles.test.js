@@ -1,9 +1,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { getExamplesPath, parseFrontmatter } from "@earendil-works/pi-coding-agent";
 import { expect, test } from "vitest";
 import { narrow } from "../../src/config/narrow.ts";
-import { loadProfiles, pickProfile, usableProfiles } from "../../src/config/profiles.ts";
+import { describeProfiles } from "../../src/config/profile-catalogue.ts";
+import { loadProfiles, pickProfile, profileFolders, usableProfiles } from "../../src/config/profiles.ts";
 import { CONFIG, temporaryFolder } from "../support/operations.js";
 
 function load(...layers) {
@@ -18,7 +19,7 @@ function load(...layers) {
 
 const file = (...lines) => ["---", "name: reader", ...lines, "---", "Only read.", ""].join("\n");
 const CLEAN = file("tools: read, grep", "thinking: low");
-const read = (text) => ({ ...pickProfile(load({ "r.md": text }), "reader"), path: undefined });
+const read = (text) => ({ ...pickProfile(load({ "r.md": text }), "reader"), path: undefined, lineOf: undefined });
 
 test.each([
   ["a byte order mark", `\ufeff${CLEAN}`],
@@ -56,9 +57,9 @@ test("the project's profile wins, and when it is broken the user's does not stan
     "read",
     "grep",
   ]);
-  expect(() => pickProfile(load({ "a.md": file("tools: bash") }, { "b.md": file("timeoutMs: 5") }), "reader")).toThrow(
-    "would restrict",
-  );
+  expect(() =>
+    pickProfile(load({ "a.md": file("tools: bash") }, { "b.md": file("sandbox: docker") }), "reader"),
+  ).toThrow("would restrict");
 });
 
 test("an empty `tools` means no tools, not all of them", () => {
@@ -80,6 +81,54 @@ test("as in pi-subagents, a description may have a colon, agents may lie in subf
 test("the agent files of Pi's subagent example load", () => {
   const profiles = loadProfiles([join(getExamplesPath(), "extensions/subagent/agents")], parseFrontmatter);
   expect(usableProfiles(profiles).map(({ name }) => name)).toEqual(["planner", "reviewer", "scout", "worker"]);
+});
+
+test("a file that is turned off hides the profile of its name, with no fault", () => {
+  const profiles = load({ "a.md": CLEAN }, { "b.md": file("enabled: false", "launcher: sandbox") });
+  expect([...profiles.values()]).toEqual([]);
+});
+
+test.each(["a.md", "z.md"])("a file that is turned off, as %s, may lie beside its replacement", (name) => {
+  const profiles = load({ [name]: file("disabled: true"), "m.md": CLEAN });
+  expect(pickProfile(profiles, "reader").tools).toEqual(["read", "grep"]);
+});
+
+test("notes beside the agents are no agents", () => {
+  expect(load({ "README.md": "# Ours", "MODEL_NOTES.md": "Notes", "_draft.md": "Later" }).size).toBe(0);
+});
+
+test("an agent without frontmatter is reported, so that no other stands in", () => {
+  const profiles = load({ "a.md": CLEAN }, { "reader.md": "tools: read\n\nOnly read." });
+  expect(() => pickProfile(profiles, "reader")).toThrow("reader.md:1: The file must begin");
+});
+
+function loadWithBundled(agentFolder, project) {
+  return loadProfiles(profileFolders(agentFolder, project, { bundled: true }), parseFrontmatter);
+}
+
+test("the bundled scout only reads, and the bundled reviewer has no tool that edits", () => {
+  const clean = { origin: "bundled", ignored: [], notes: [] };
+  expect([...loadWithBundled(temporaryFolder()).values()]).toMatchObject([
+    { ...clean, name: "reviewer", tools: ["read", "grep", "find", "ls", "bash"] },
+    { ...clean, name: "scout", tools: ["read", "grep", "find", "ls"] },
+  ]);
+});
+
+test("the bundled profiles cost the model less than 130 bytes", () => {
+  const catalogue = describeProfiles(usableProfiles(loadWithBundled(temporaryFolder())));
+  expect(Buffer.byteLength(catalogue)).toBeLessThan(130);
+});
+
+test("a file of the same name replaces a bundled profile, which then says who wrote it", () => {
+  const agentFolder = temporaryFolder();
+  const repository = temporaryFolder();
+  for (const path of [join(agentFolder, "agents/scout.md"), join(repository, ".pi/agents/reviewer.md")]) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, "---\ntools: read\n---\n");
+  }
+  const profiles = loadWithBundled(agentFolder, { repository, cwd: repository });
+  expect(pickProfile(profiles, "scout")).toMatchObject({ origin: "user", tools: ["read"] });
+  expect(pickProfile(profiles, "reviewer")).toMatchObject({ origin: "project", tools: ["read"] });
 });
 
 test("a child never gets wider limits or depth than its parent", () => {
