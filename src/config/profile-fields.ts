@@ -1,5 +1,4 @@
 import type { Limits, ThinkingLevel } from "../operation/configuration.ts";
-import { matchesTool } from "../pi/tools.ts";
 
 /** What a profile says, in Pions' own terms, whichever tool's keys its file uses. */
 export interface ProfileFields {
@@ -35,12 +34,7 @@ function both<T>(a: T | undefined, b: T | undefined, join: (a: T, b: T) => T): T
 }
 
 const union = (a: string[], b: string[]): string[] => [...new Set([...a, ...b])];
-
-function intersection(a: string[], b: string[]): string[] {
-  const fromA = a.filter((name) => matchesTool(b, name));
-  const fromB = b.filter((name) => matchesTool(a, name));
-  return union(fromA, fromB);
-}
+const intersection = (a: string[], b: string[]): string[] => a.filter((name) => b.includes(name));
 
 function tighterLimits(a: Limits, b: Limits): Limits {
   const tighter = { ...a };

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../base/refusal.ts";
 import { isMeaningfulKey } from "./profile-keys.ts";
 import { invalidConfig, lineAt } from "./source.ts";
@@ -13,6 +14,9 @@ export interface FrontmatterEntry {
 
 /** What begins a line of the sample dialogues that Claude Code's descriptions hold. */
 const DIALOGUE_LABEL = /^(context|user|assistant|examples?|commentary)$/i;
+
+/** A title above the frontmatter. Without the key after it, the dashes might be a rule in prose. */
+const TITLE = /^\s*# .*[\r\n]\s*(?=---\s+(name|description):)/;
 
 const keyOn = (line: string): string | undefined => /^\s*["']?(\w[\w -]*?)["']? *:/.exec(line)?.[1];
 
@@ -41,13 +45,15 @@ function quoteDescription(lines: string[]): string[] {
 /** To YAML a bare `*` begins an alias. */
 const quoteStar = (line: string): string => line.replace(/^([\w-]+: +)(\*(?:,.*)?)\s*$/, '$1"$2"');
 
-function parseLeniently(lines: string[], parse: ParseFrontmatter): ReturnType<ParseFrontmatter> {
+/** What comes along, unseen, with text that is copied from a web page or a terminal. */
+const withoutPasteMarks = (line: string): string =>
+  stripVTControlCharacters(line).replaceAll("\u00a0", " ").replaceAll("\u200b", "");
+
+function parseLeniently(head: string[], rest: string[], parse: ParseFrontmatter): ReturnType<ParseFrontmatter> {
   try {
-    return parse(lines.join("\n"));
+    return parse([...head, ...rest].join("\n"));
   } catch {
-    const end = lines.findIndex((line, index) => index > 0 && line.startsWith("---"));
-    const head = quoteDescription(lines.slice(0, end + 1)).map(quoteStar);
-    return parse([...head, ...lines.slice(end + 1)].join("\n"));
+    return parse([...quoteDescription(head).map(quoteStar), ...rest].join("\n"));
   }
 }
 
@@ -56,12 +62,14 @@ export function splitFrontmatter(
   source: string,
   parse: ParseFrontmatter,
 ): { entries: FrontmatterEntry[]; body: string } {
-  const trimmed = source.trimStart();
+  const trimmed = source.replace(TITLE, "").trimStart();
   const firstLine = lineAt(source, source.length - trimmed.length);
   const lines = trimmed.split(/\r\n?|\n/);
+  const end = lines.findIndex((line, index) => index > 0 && line.startsWith("---")) + 1;
+  const head = lines.slice(0, end).map(withoutPasteMarks);
   let parsed: ReturnType<ParseFrontmatter>;
   try {
-    parsed = parseLeniently(lines, parse);
+    parsed = parseLeniently(head, lines.slice(end), parse);
   } catch (error) {
     const [, cause = messageOf(error), line = "0"] = /^(.*) at line (\d+)/.exec(messageOf(error)) ?? [];
     throw invalidConfig(path, firstLine + Number(line), `The frontmatter is not valid YAML: ${cause}.`);
@@ -71,7 +79,7 @@ export function splitFrontmatter(
   if (typeof frontmatter !== "object" || Array.isArray(frontmatter) || Object.keys(frontmatter).length === 0) {
     throw invalidConfig(path, 1, 'The file must begin with "key: value" lines between two "---" lines.');
   }
-  const keys = lines.map((line) => (/^\s/.test(line) ? undefined : keyOn(line)));
+  const keys = head.map((line) => (/^\s/.test(line) ? undefined : keyOn(line)));
   const entries = Object.entries(frontmatter).map(([key, value]) => {
     return { key, value, line: firstLine + Math.max(keys.indexOf(key), 0) };
   });

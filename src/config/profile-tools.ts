@@ -3,12 +3,12 @@ import { Refusal } from "../base/refusal.ts";
 import { BUILT_IN_TOOLS } from "../operation/configuration.ts";
 import type { Reading } from "./profile-fields.ts";
 import { cannotHonour, Flag, isSlipFor, reader, Strings } from "./profile-values.ts";
-import { toolName } from "./tools.ts";
 
 export const READING_TOOLS = ["read", "grep", "find", "ls"];
 
-/** Claude Code's names for what a built-in tool does. Any other name stands only for a tool of exactly that name. */
-const OTHER_NAMES = new Map([
+/** Pi's and Claude Code's names for the built-in tools, in lower case. Any other name must match exactly. */
+const BUILT_IN_NAMES = new Map([
+  ...BUILT_IN_TOOLS.map((name) => [name, name] as const),
   ["glob", "find"],
   ["multiedit", "edit"],
 ]);
@@ -29,7 +29,7 @@ interface ToolEntry {
 function parseEntry(written: string): ToolEntry {
   const [, given = "", scope] = /^([^(]*)(\(.*)?$/s.exec(written) ?? [];
   const bare = given.trim();
-  const name = OTHER_NAMES.get(bare.toLowerCase()) ?? toolName(bare);
+  const name = BUILT_IN_NAMES.get(bare.toLowerCase()) ?? bare;
   return { written, name, isPartial: scope !== undefined && !/^\((\*\*?|\*?:\*)\)$/.test(scope) };
 }
 
