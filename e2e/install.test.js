@@ -1,76 +1,92 @@
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
-import { serveOrigin } from "./support/origin.js";
+import { expect, test } from "vitest";
+import { beforeInstalling } from "./support/installing.js";
+import { installCopy } from "./support/package-copy.js";
 import { PI, ROOT, sandbox } from "./support/test.js";
 
-/** A sandbox without Pions, a clone's worth of the project beside it, and an origin that serves both it and npm. */
-async function beforeInstalling(name) {
-  const box = await sandbox({ settings: { packages: [] } });
-  const copy = join(box.root, name);
-  const origin = await serveOrigin(copy);
-  onTestFinished(origin.close);
-  const env = {
-    ...box.env,
-    PATH: process.env.PATH,
-    PI_OFFLINE: "",
-    npm_config_registry: origin.url,
-    npm_config_audit: "false",
-    npm_config_update_notifier: "false",
-  };
-  const run = async (cwd, program, ...args) => (await promisify(execFile)(program, args, { cwd, env })).stdout;
+const SLOW = { timeout: 180_000 };
+const NO_SCRIPTS = { env: { npm_config_ignore_scripts: "true" } };
+const PNPM = { settings: { npmCommand: [join(ROOT, "node_modules/.bin/pnpm")] } };
 
-  const files = (await run(ROOT, "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard")).split("\0");
-  for (const file of files.filter((path) => path && existsSync(join(ROOT, path))))
-    cpSync(join(ROOT, file), join(copy, file));
-  box.write(
-    join(copy, "package-lock.json"),
-    readFileSync(join(ROOT, "package-lock.json"), "utf8").replace(/"integrity": ".*?",/g, ""),
-  );
-  for (const args of [
-    ["init", "--initial-branch=main"],
-    ["add", "."],
-    ["commit", "-m", "copy"],
-    ["update-server-info"],
-  ])
-    box.git("-C", copy, ...args);
-
-  /** Gives the answer as the installed command prints it, after a detached owner has accepted it. */
-  const installAndDelegate = async (source, findCommand) => {
-    box.settings({ packages: [] });
-    await run(box.repo, process.execPath, PI, "install", source);
-    const pi = box.pi();
-    const id = await pi.background(source);
-    await pi.quit();
-    await box.awaitRecord(id, "ended");
-    return run("/", await findCommand(), "result", id);
-  };
-  return { box, copy, origin, run, installAndDelegate };
+/** Gives the answer as the installed command prints it, after a detached owner has accepted it. */
+async function delegate({ box, run }, command) {
+  const pi = box.pi();
+  const id = await pi.background("a task");
+  await pi.quit();
+  await box.awaitRecord(id, "ended");
+  return run("/", command, "result", id);
 }
 
-test("Pions installs from a git URL, with no dev dependency, and delegates", async () => {
-  const { box, origin, run, installAndDelegate } = await beforeInstalling("pions");
-  const url = `${origin.url}/team/pions.git`;
-  const findCommand = async () => (await run("/", "find", box.agent, "-name", "cli.cjs")).trim();
-  expect(await installAndDelegate(url, findCommand)).toBe(`answer: ${url}`);
+test.for([
+  { name: "npm", options: {}, buildsAtInstall: true },
+  { name: "npm with ignore-scripts", options: NO_SCRIPTS, buildsAtInstall: false },
+  { name: "pnpm", options: PNPM, buildsAtInstall: false },
+])("Pions installs from a git URL under $name, and delegates", SLOW, async ({ options, buildsAtInstall }) => {
+  const installing = await beforeInstalling("pions", options);
+  const checkout = await installing.installFromGit();
+  expect(existsSync(join(checkout, "dist"))).toBe(buildsAtInstall);
+  expect(await delegate(installing, join(checkout, "pions.cjs"))).toBe("answer: a task");
 });
 
-test("Pions installs from a local path with awkward characters, and from a tarball in another project, and delegates", {
-  timeout: 180_000,
-}, async () => {
-  const { box, copy, run, installAndDelegate } = await beforeInstalling("a b's $x 日本");
+test("two Pis and the command all work when they start at once on an install that is not built", SLOW, async () => {
+  const { box, run, installFromGit } = await beforeInstalling("pions", NO_SCRIPTS);
+  const checkout = await installFromGit();
+  const [first, second, version] = await Promise.all([
+    box.pi().call("pions_delegate", { task: "one" }),
+    box.pi().call("pions_delegate", { task: "two" }),
+    run("/", join(checkout, "pions.cjs"), "--version"),
+  ]);
+  expect(first.text).toBe("answer: one");
+  expect(second.text).toBe("answer: two");
+  expect(version).toMatch(/^\d+\./);
+});
+
+test("Pions installs from a local path with awkward characters, and from a tarball in a project", SLOW, async () => {
+  const installing = await beforeInstalling("a b's $x 日本");
+  const { box, copy, run, runPi } = installing;
   await run(copy, "npm", "install", "--omit=dev");
-  expect(await installAndDelegate(copy, () => join(copy, "dist/bundles/cli.cjs"))).toBe(`answer: ${copy}`);
+  await runPi("install", copy);
+  expect(await delegate(installing, join(copy, "pions.cjs"))).toBe("answer: a task");
 
   const tarball = (await run(copy, "npm", "pack", "--silent", "--pack-destination", box.root)).trim();
   box.write("package.json", { name: "another-project", private: true });
   await run(box.repo, "npm", "install", join(box.root, tarball));
-  const installed = join(box.repo, "node_modules/pions");
-  expect(await installAndDelegate(installed, () => join(box.repo, "node_modules/.bin/pions"))).toBe(
-    `answer: ${installed}`,
-  );
+  box.settings({ packages: [] });
+  await runPi("install", join(box.repo, "node_modules/pions"));
+  expect(await delegate(installing, join(box.repo, "node_modules/.bin/pions"))).toBe("answer: a task");
+});
+
+/** With neither a build nor the dependencies to make one. */
+async function unbuildable() {
+  const box = await sandbox();
+  const { folder, command } = installCopy(box);
+  rmSync(join(folder, "dist"), { recursive: true });
+  return { box, command };
+}
+const CANNOT_BUILD = /Pions could not build itself: .*Cannot find package 'esbuild'.*\n.*npm install/;
+
+test("a Pi in which Pions cannot build tells the person why", async () => {
+  const { box } = await unbuildable();
+  const pi = box.pi();
+  await expect.poll(() => pi.notifications()).toEqual([expect.stringMatching(CANNOT_BUILD)]);
+  expect(await pi.command("/pions")).toMatch(CANNOT_BUILD);
+});
+
+test("`pi -p` still answers when Pions cannot build, and says why on standard error", async () => {
+  const { box } = await unbuildable();
+  expect(await box.run([PI, "-p", "hello"])).toEqual({
+    code: 0,
+    stdout: "ok\n",
+    stderr: expect.stringMatching(CANNOT_BUILD),
+  });
+});
+
+test("the command says why it cannot build", async () => {
+  const { box, command } = await unbuildable();
+  expect(await box.run([command, "list"])).toMatchObject({ code: 6, stderr: expect.stringMatching(CANNOT_BUILD) });
 });
 
 test("the README's demo delegates and prints the verified record", async () => {

@@ -7,6 +7,12 @@ import { ROOT } from "./sandbox.js";
 
 const readJson = (path) => JSON.parse(readFileSync(join(ROOT, path), "utf8"));
 
+/** pnpm needs a latest version, and holds back what was published lately. */
+function packument(name, versions) {
+  const time = Object.fromEntries(versions.map(([version]) => [version, "2020-01-01T00:00:00.000Z"]));
+  return { name, "dist-tags": { latest: versions[0][0] }, time, versions: Object.fromEntries(versions) };
+}
+
 /**
  * Everything that an install fetches, on loopback: a git repository at `/team/pions.git`, and an npm registry of the
  * packages that are installed here. Its tarballs are packed anew, so they do not have the lock file's digests.
@@ -40,9 +46,8 @@ export async function serveOrigin(repository) {
     const versions = installed
       .filter(({ manifest }) => manifest.name === path)
       .map((found) => [found.manifest.version, { ...found.manifest, dist: { tarball: `${url}/${tarballOf(found)}` } }]);
-    response
-      .writeHead(versions.length > 0 ? 200 : 404)
-      .end(JSON.stringify({ name: path, versions: Object.fromEntries(versions) }));
+    if (versions.length === 0) return response.writeHead(404).end("{}");
+    response.end(JSON.stringify(packument(path, versions)));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const url = `http://127.0.0.1:${server.address().port}`;

@@ -1,25 +1,46 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { readIfPresent } from "../base/files.ts";
 import { storeRoot } from "../base/store-root.ts";
 import { HELPER_MARK, MARKER } from "./descendants.ts";
 
-/** This file and the bundles that hold it both lie two folders below the package. */
-export const PACKAGE_ROOT = join(import.meta.dirname, "..", "..");
+/** Where scripts/write-build.mjs keeps a copy of each build, out of the reach of the `git clean` in `pi update`. */
+const KEPT_BUILDS = "/.git/pions-builds";
+
+/** This file and the bundles that hold it lie two folders below either the package or its kept builds. */
+const BASE = join(import.meta.dirname, "..", "..");
+const isKept = BASE.endsWith(KEPT_BUILDS);
+
+export const PACKAGE_ROOT = isKept ? BASE.slice(0, -KEPT_BUILDS.length) : BASE;
+
+/** The `pions` command. Unlike its bundle, it is there after an update that ran no build. */
+export const COMMAND_PATH = join(PACKAGE_ROOT, "pions.cjs");
+
+function findBuild(): string {
+  if (isKept) return dirname(import.meta.dirname);
+  const dist = join(PACKAGE_ROOT, "dist");
+  const id = readIfPresent(join(dist, "build-id"))?.toString();
+  const kept = id && join(PACKAGE_ROOT, KEPT_BUILDS, id);
+  return kept && existsSync(kept) ? kept : dist;
+}
+
+/** Settled at load, so that all that this process ever starts is of its own version. */
+const BUILD = findBuild();
 
 /** The entry points of the worker extension, which scripts/build.mjs writes. */
-export const WORKER_FIRST = join(PACKAGE_ROOT, "dist", "pions-worker.ts");
-export const WORKER_LAST = join(PACKAGE_ROOT, "dist", "worker", "last.cjs");
+export const WORKER_FIRST = join(BUILD, "pions-worker.ts");
+export const WORKER_LAST = join(BUILD, "worker", "last.cjs");
 export const MAX_MARKERS = 100;
 
 export function markerPath(index: number): string {
-  return join(PACKAGE_ROOT, "dist", "worker", `marker-${index}.cjs`);
+  return join(BUILD, "worker", `marker-${index}.cjs`);
 }
 
 type Program = "worker" | "owner" | "herdr-start" | "herdr-hold" | "terminal" | "tmux-window" | "cli";
 
 export function programPath(program: Program): string {
-  return join(PACKAGE_ROOT, "dist", "bundles", `${program}.cjs`);
+  return join(BUILD, "bundles", `${program}.cjs`);
 }
 
 /** What a launch needs of the package. */
