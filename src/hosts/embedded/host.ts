@@ -3,10 +3,10 @@ import { orLog } from "../../base/diagnostics.ts";
 import type { Environment } from "../../base/environment.ts";
 import { withFile } from "../../base/files.ts";
 import { startDetached } from "../../process/programs.ts";
-import { readPlacement, writeExitStatus } from "../../store/launch-files.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import { pack } from "../environment.ts";
 import type { Host } from "../host.ts";
+import { noteEarlyExit } from "./early-exit.ts";
 
 /** `host` is the name under which the launcher places the worker. */
 export async function startTerminal(folder: OperationFolder, environment: Environment, host: string): Promise<void> {
@@ -14,12 +14,8 @@ export async function startTerminal(folder: OperationFolder, environment: Enviro
   const launcher = withFile(folder.file("launcher-errors"), "w", (errors) =>
     startDetached("terminal", [folder.path, host], pack(environment), errors),
   );
-  const noteEarlyExit = async (): Promise<void> => {
-    const [status] = await once(launcher, "exit");
-    if (status && !readPlacement(folder)) writeExitStatus(folder, status);
-  };
   // Without that note, as on a full disk, the owner finds out when no launcher has turned up.
-  void orLog("note a launcher's exit", noteEarlyExit());
+  void orLog("note a launcher's exit", noteEarlyExit(folder, launcher));
   launcher.stdin?.destroy();
   await once(launcher, "spawn");
 }
