@@ -11,9 +11,16 @@ const TIMEOUT_MS = 10_000;
 const Failure = v.object({ error: v.object({ code: v.string(), message: v.string() }) });
 export const Anything = v.object({});
 
+/** Herdr's own rule for the name of a session. */
+const SESSION_NAME = /^(?!\.\.?$)[\w.-]{1,64}$/;
+
+/** The socket that the `herdr` command would use in this environment. */
 export function herdrSocket(environment: Environment): string {
-  const config = environment.XDG_CONFIG_HOME || join(homedir(), ".config");
-  return environment.HERDR_SOCKET_PATH || join(config, "herdr", "herdr.sock");
+  const { HERDR_SOCKET_PATH, HERDR_SESSION: session = "default", XDG_CONFIG_HOME } = environment;
+  if (HERDR_SOCKET_PATH) return HERDR_SOCKET_PATH;
+  const config = join(XDG_CONFIG_HOME || join(homedir(), ".config"), "herdr");
+  const isNamed = session !== "default" && SESSION_NAME.test(session);
+  return join(isNamed ? join(config, "sessions", session) : config, "herdr.sock");
 }
 
 /** One request on a connection of its own. Fields that `schema` does not name are ignored. */
