@@ -1,12 +1,18 @@
 import { spawnSync } from "node:child_process";
+import { codeOf, Refusal } from "../base/refusal.ts";
 import { once } from "./once.ts";
 import type { ProcessEntry, ProcessTable } from "./table.ts";
+
+const WHY_NEEDED =
+  "Without it, Pions can neither tell a worker from another process nor prove that one has stopped. " +
+  "A macOS sandbox refuses /bin/ps because it is setuid: start Pi outside the sandbox.";
 
 function run(program: string, args: readonly string[]): string[] {
   const env = { TZ: "UTC", LC_ALL: "C" };
   const { error, stderr, stdout, signal } = spawnSync(program, args, { env, encoding: "utf8", maxBuffer: 2 ** 28 });
   // `ps` exits with 1 and says nothing when no process matches, so the status alone is no failure.
-  if (error || signal || stderr) throw error ?? new Error(`${program} failed: ${stderr || signal}`);
+  const failure = codeOf(error) ?? error?.message ?? signal ?? stderr.trim();
+  if (failure) throw new Refusal("unavailable", `Pions could not run ${program} (${failure}). ${WHY_NEEDED}`);
   return stdout.split("\n").filter(Boolean);
 }
 
