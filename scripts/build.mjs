@@ -71,7 +71,6 @@ async function bundles() {
     target: "node20",
     mainFields: ["module", "main"],
     define: { "import.meta.dirname": "__dirname" },
-    external: ["execa"],
     plugins: [piModules, emulatorApart],
     logLevel: "warning",
   });
