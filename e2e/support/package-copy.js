@@ -5,7 +5,7 @@ import { ROOT } from "./sandbox.js";
 /** Installs a copy of the built package in a sandbox, for a test that has to change or damage it. */
 export function installCopy(box) {
   const folder = join(box.root, "pions");
-  for (const name of ["package.json", "pions.ts", "pions.cjs", "scripts", "skills", "dist"])
+  for (const name of ["package.json", "pions.ts", "pions.cjs", "scripts", "skills", "agents", "dist"])
     cpSync(join(ROOT, name), join(folder, name), { recursive: true });
   box.settings({ packages: [folder] });
   return {

@@ -5,7 +5,7 @@ import { makeFolder } from "../base/files.ts";
 import { shortId } from "../base/ids.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Caller } from "../config/caller.ts";
-import { checkTrusted } from "../config/commands.ts";
+import { checkSetupTrusted } from "../config/commands.ts";
 import {
   adoptWorktree,
   changedFiles,
@@ -72,7 +72,7 @@ export async function isolateFollowUp(
 }
 
 function within(caller: Caller, config: ResolvedConfig, { path, branch, base, ...start }: Isolation): ResolvedConfig {
-  if (start.isNew && !caller.own) checkTrusted(caller.commands.setup, "setup");
+  if (start.isNew && !caller.own) checkSetupTrusted(caller.commands);
   return {
     ...config,
     cwd: join(path, relative(start.checkout, config.cwd)),

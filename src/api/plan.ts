@@ -1,4 +1,5 @@
 import type { Caller } from "../config/caller.ts";
+import { profileCheck } from "../config/commands.ts";
 import { pickProfile } from "../config/profiles.ts";
 import type { Configured } from "../config/resolve.ts";
 import { resolveFollowUp, resolveWorker } from "../config/resolve.ts";
@@ -11,13 +12,20 @@ import type { Work } from "./work.ts";
 
 export interface NewThread {
   readonly profile?: string;
+  /** One of the configured `models`. */
+  readonly model?: string;
   readonly worktree?: boolean;
   /** The operation whose work it starts on. */
   readonly from?: string;
 }
 
+export interface NextInThread {
+  readonly previous: Stored;
+  readonly model?: string;
+}
+
 /** What decides a launch: a new thread's choices, or the operation that a follow-up goes on from. */
-export type Origin = NewThread | { readonly previous: Stored };
+export type Origin = NewThread | NextInThread;
 
 export interface Planned {
   readonly id: string;
@@ -35,24 +43,29 @@ export async function planOperation(work: Work, origin: Origin, id: string): Pro
   const asker = { repository, sessionId };
   if ("previous" in origin) {
     const { thread, id: follows, check } = origin.previous.operation.request;
-    const configured = await configureFollowUp(caller, origin.previous, repository);
+    const configured = await configureFollowUp(caller, origin, repository);
     return { id, caller, check, plan: { thread, follows, caller: asker, ...configured } };
   }
   const profile = origin.profile === undefined ? undefined : pickProfile(caller.profiles(), origin.profile);
-  const { requested, resolved } = resolveWorker(caller, profile);
+  const { requested, resolved } = resolveWorker(caller, profile, origin.model);
+  const check = profile && profileCheck(caller, profile);
   const from = origin.from === undefined ? undefined : readOperation(find(work, origin.from));
   const isIsolated = origin.worktree || profile?.worktree || from;
   const placed = isIsolated ? await (await import("./isolation.ts")).isolate(caller, resolved, id, from) : resolved;
-  return { id, caller, plan: { thread: id, caller: asker, requested, resolved: placed } };
+  return { id, caller, check, plan: { thread: id, caller: asker, requested, resolved: placed } };
 }
 
-async function configureFollowUp(caller: Caller, previous: Stored, repository: string): Promise<Configured> {
+async function configureFollowUp(
+  caller: Caller,
+  { previous, model }: NextInThread,
+  repository: string,
+): Promise<Configured> {
   checkContinuable(previous);
   const { worktree } = previous.operation.request.resolved;
-  if (!worktree) return resolveFollowUp(caller, previous.operation, repository);
+  if (!worktree) return resolveFollowUp(caller, previous.operation, repository, model);
   // Whoever holds the claim may be removing the worktree.
   const settled = await withClaim(previous.folder, () => readOperation(previous.folder));
-  const { requested, resolved } = resolveFollowUp(caller, settled.operation, repository);
+  const { requested, resolved } = resolveFollowUp(caller, settled.operation, repository, model);
   const { isolateFollowUp } = await import("./isolation.ts");
   return { requested, resolved: await isolateFollowUp(caller, resolved, settled, worktree) };
 }

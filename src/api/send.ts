@@ -6,6 +6,7 @@ import { observe, snapshotOf, untilEnded } from "../client/observe.ts";
 import { requestOfOwner } from "../client/requests.ts";
 import { extensionsFor, givableTools } from "../config/caller.ts";
 import { hasLimitsWithin } from "../config/narrow.ts";
+import { modelLabel } from "../operation/configuration.ts";
 import type { Outgoing } from "../operation/events.ts";
 import { MAX_TASK_BYTES } from "../operation/limits.ts";
 import type { OperationFolder } from "../store/layout.ts";
@@ -22,6 +23,8 @@ export interface NewMessage {
   /** Who the log says sent it. */
   readonly by: string;
   readonly callId: string;
+  /** For a follow-up. A running worker keeps its model. */
+  readonly model?: string;
   readonly isFromPerson?: boolean;
   readonly interrupts?: boolean;
   /** Whether the sender had seen the question that this report of an operation asked. */
@@ -44,10 +47,20 @@ export async function send(work: Work, folder: OperationFolder, message: NewMess
     // A follow-up gets only what its sender has, but a running worker keeps what it was given.
     if (work.source.own || !(latest.operation.end || message.isFromPerson)) await checkNotWider(work, latest);
     if (latest.operation.end) {
-      const outcome = await followUp(work, latest, { callId: message.callId, ...followUpTask(latest, message.text) });
+      const outcome = await followUp(
+        work,
+        { previous: latest, model: message.model },
+        { callId: message.callId, ...followUpTask(latest, message.text) },
+      );
       if (outcome.type === "started") return { folder: outcome.folder, as: "follow_up" };
     } else {
-      const { block } = latest.operation;
+      const { block, request } = latest.operation;
+      if (message.model !== undefined && message.model !== modelLabel(request.resolved.model)) {
+        throw new Refusal(
+          "invalid_input",
+          `Operation ${request.id} is still running, and keeps its model. Leave "model" out, or wait for its end.`,
+        );
+      }
       const answers =
         block?.cause === "question" && message.hasSeen(latest.folder.id, block.report) ? block.report : undefined;
       const sending = { id: randomUUID(), text: message.text, by: message.by, answers, interrupts: message.interrupts };

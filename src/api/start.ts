@@ -7,13 +7,12 @@ import type { Requested } from "../operation/events.ts";
 import { checkContinuable, withClaim } from "../owner/ended.ts";
 import { Journal } from "../store/journal.ts";
 import type { OperationFolder } from "../store/layout.ts";
-import type { Stored } from "../store/read.ts";
 import { followUpOf } from "../store/threads.ts";
 import { markUnread } from "../store/unread.ts";
 import type { Demands } from "./demands.ts";
 import { checkDemands, checkFor } from "./demands.ts";
 import type { OwnedDraft } from "./drafts.ts";
-import type { NewThread } from "./plan.ts";
+import type { NewThread, NextInThread } from "./plan.ts";
 import { type Origin, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
 
@@ -44,8 +43,9 @@ export function start(work: Work, origin: NewThread, task: Task): Promise<Operat
 export type FollowUp = { readonly type: "started"; readonly folder: OperationFolder } | { readonly type: "overtaken" };
 
 /** Starts the next operation after an ended one. A thread has one follow-up at a time, so a rival may overtake this. */
-export function followUp(work: Work, previous: Stored, task: Task): Promise<FollowUp> {
-  return withDraft(work, { previous }, task, (prepared) =>
+export function followUp(work: Work, origin: NextInThread, task: Task): Promise<FollowUp> {
+  const { previous } = origin;
+  return withDraft(work, origin, task, (prepared) =>
     withClaim(previous.folder, (): FollowUp => {
       const journal = Journal.resume(previous.folder);
       if (followUpOf(journal.stored)) return { type: "overtaken" };

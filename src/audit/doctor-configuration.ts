@@ -26,13 +26,25 @@ export const CONFIGURATION_CHECKS: Checks = {
     ];
   },
 
-  Profiles({ agentFolder, project, pi }) {
+  async Profiles({ agentFolder, project, pi, profileResolver }) {
     if (!pi?.parseFrontmatter)
       return [{ level: "note", detail: "not checked, for want of Pi's parser", fix: "Run /pions doctor inside Pi." }];
-    const profiles = [...loadProfiles(profileFolders(agentFolder, project), pi.parseFrontmatter).values()];
+    const isValid = hasValidSettings(agentFolder, project?.cwd);
+    const bundled = !isValid || loadSettings(agentFolder, project?.cwd).bundledProfiles;
+    const profiles = [...loadProfiles(profileFolders(agentFolder, project, { bundled }), pi.parseFrontmatter).values()];
+    const findProblem = isValid ? await profileResolver?.() : undefined;
+    const off = ({ message }: Refusal) => problem(message, "Correct the file; until then only this profile is off.");
     const findings = profiles.map((profile) => {
-      if (profile instanceof Refusal)
-        return problem(profile.message, "Correct the file; until then only this profile is off.");
+      if (profile instanceof Refusal) return off(profile);
+      const refusal = findProblem?.(profile);
+      if (refusal) return off(refusal);
+      if (!findProblem && profile.origin !== "bundled") {
+        return {
+          level: "note" as const,
+          detail: `${profile.name} can be read, and was not resolved`,
+          fix: "Run /pions doctor inside Pi, in a trusted project.",
+        };
+      }
       const ignored = ignoredKeysNote(profile);
       return ignored
         ? { level: "note" as const, detail: ignored, fix: "Remove those keys if nothing else reads them." }

@@ -1,4 +1,5 @@
-import type { ParseFrontmatter } from "../config/profile.ts";
+import type { Refusal } from "../base/refusal.ts";
+import type { ParseFrontmatter, Profile } from "../config/profile.ts";
 import type { ResolvedConfig } from "../operation/configuration.ts";
 
 export interface Finding {
@@ -13,6 +14,8 @@ export interface Installation {
   /** Left out where the project is not trusted. */
   readonly project: { readonly repository: string; readonly cwd: string } | undefined;
   readonly pi: { readonly version: string; readonly parseFrontmatter?: ParseFrontmatter } | undefined;
+  /** Gives what resolves a profile as a call would. It needs Pi's models, tools and skills. */
+  profileResolver?(): Promise<((profile: Profile) => Refusal | undefined) | undefined>;
   /** What a worker without a profile would get. Only a running Pi knows its tools. */
   defaultWorker(): Promise<(Pick<ResolvedConfig, "extensions"> & Partial<ResolvedConfig>) | undefined>;
 }

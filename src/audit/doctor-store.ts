@@ -1,7 +1,8 @@
 import { existsSync, lstatSync } from "node:fs";
 import { join } from "node:path";
+import { idleWorktrees } from "../api/changes/prune.ts";
 import { failuresSince } from "../base/diagnostics.ts";
-import { shellWord } from "../base/figures.ts";
+import { count, shellWord, size } from "../base/figures.ts";
 import { listFolder } from "../base/files.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine } from "../base/plain.ts";
@@ -14,7 +15,7 @@ import type { OperationFolder } from "../store/layout.ts";
 import { allStores, listIds } from "../store/read.ts";
 import { listFolders } from "../store/summaries.ts";
 import { troubleOf } from "../store/trouble.ts";
-import { type Checks, orElse, problem, type Verdict } from "./doctor-findings.ts";
+import { type Checks, ok, orElse, problem, type Verdict } from "./doctor-findings.ts";
 
 const DIAGNOSTICS_AGE_MS = 24 * 3_600_000;
 const DIAGNOSTICS_LINES = 5;
@@ -45,6 +46,20 @@ export const STORE_CHECKS: Checks = {
       problem(detail, `Restore it, or run \`pions remove ${shortId(operationId)}\`.`),
     );
     return orElse([...findings, ...unreadable], "every unfinished one has a live owner");
+  },
+
+  async Worktrees() {
+    const idle = (await Promise.all(allStores(storeRoot()).map(idleWorktrees))).flat();
+    if (idle.length === 0) return ok("none is lying idle");
+    const bytes = idle.reduce((sum, worktree) => sum + worktree.bytes, 0);
+    const detail = `${count(idle.length, "worktree")} that nothing is using: ${size(bytes)}`;
+    return [
+      {
+        level: "note",
+        detail,
+        fix: "Land or discard their work, or run `pions prune --all`, which lists them and asks.",
+      },
+    ];
   },
 
   Diagnostics() {

@@ -5,6 +5,7 @@ import { Refusal } from "../base/refusal.ts";
 import type { ResolvedConfig, ThinkingLevel } from "../operation/configuration.ts";
 import { findChange, withCode } from "../pi/pins.ts";
 import { type LoadedExtension, type PiSetup, SDK_VARIABLE } from "../pi/setup.ts";
+import type { KnownSkill } from "../pi/skills.ts";
 import type { CallerTool } from "../pi/tools.ts";
 import type { Pins } from "../store/launch-files.ts";
 import type { RepositoryStore } from "../store/layout.ts";
@@ -41,6 +42,7 @@ export interface Caller {
   readonly userOnly: UserOnlySettings;
   readonly commands: PinnedCommands;
   profiles(): Profiles;
+  skills(): KnownSkill[];
   /** Writes its conversation to a new session file, for a worker that starts from it. */
   copyConversation(path: string, cwd: string): void;
 }

@@ -116,3 +116,17 @@ export function ignoredKeysNote({ path, ignored, notes }: Profile): string | und
   const ignoring = ignored.length > 0 ? [oneLine(`${path}: Pions ignores ${ignored.join(", ")}.`, 500)] : [];
   return [...notes, ...ignoring].join(" ") || undefined;
 }
+
+/** Runs one step of resolving a profile, and has its refusal name the file and the line that led to it. */
+export function blaming<Value>(
+  profile: Profile | undefined,
+  field: Parameters<Profile["lineOf"]>[0],
+  step: () => Value,
+): Value {
+  try {
+    return step();
+  } catch (error) {
+    if (!(error instanceof Refusal) || profile?.[field] === undefined) throw error;
+    throw invalidConfig(profile.path, profile.lineOf(field), error.message);
+  }
+}

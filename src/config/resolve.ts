@@ -1,30 +1,22 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { isAbsolute, join, relative, resolve } from "node:path";
-import { clampThinkingLevel } from "@earendil-works/pi-ai";
-import * as v from "valibot";
 import { Refusal } from "../base/refusal.ts";
 import { findCheckout } from "../git/locate.ts";
 import { chooseHost, hostNamed } from "../hosts/hosts.ts";
-import {
-  BUILT_IN_TOOLS,
-  mayDelegate,
-  modelLabel,
-  type RequestedConfig,
-  type ResolvedConfig,
-  ThinkingLevel,
-} from "../operation/configuration.ts";
+import { BUILT_IN_TOOLS, mayDelegate, type RequestedConfig, type ResolvedConfig } from "../operation/configuration.ts";
 import type { Operation } from "../operation/state.ts";
-import { findModel, isFromExtension } from "../pi/models.ts";
+import { loadSkills } from "../pi/skills.ts";
 import { hasSavedTrust } from "../pi/trust.ts";
 import type { Caller } from "./caller.ts";
 import { extensionsFor, givableTools, loadedBy } from "./caller.ts";
-import { trustedSetup } from "./commands.ts";
+import { profileCheck } from "./commands.ts";
 import { findNamed } from "./extensions.ts";
 import { guardsFrom } from "./guard-settings.ts";
+import { chooseModel } from "./models.ts";
 import { narrow } from "./narrow.ts";
 import type { Profile } from "./profile.ts";
-import { usableProfiles } from "./profiles.ts";
-import { projectFolder, type Settings } from "./settings.ts";
+import { blaming, usableProfiles } from "./profiles.ts";
+import { projectFolder } from "./settings.ts";
 import { invalidConfig } from "./source.ts";
 import { offerTools, toolName } from "./tools.ts";
 
@@ -33,57 +25,57 @@ export interface Configured {
   readonly resolved: ResolvedConfig;
 }
 
-function resolveModel(
-  caller: Caller,
-  profile: Profile | undefined,
-  requested: RequestedConfig,
-): Pick<ResolvedConfig, "model" | "providerFromExtension" | "thinkingLevel"> {
+/** The configuration of a new thread, in the caller's checkout. `model` is the call's own choice. */
+export function resolveWorker(caller: Caller, profile: Profile | undefined, model?: string): Configured {
   const { settings } = caller;
-  const model = requested.model ? findModel(caller.registry, requested.model) : caller.model;
-  if (!model) throw new Refusal("invalid_config", 'No model is selected. Select one, or set "model" in .pions.json.');
-  const wantedLevel = requested.thinkingLevel ?? caller.thinkingLevel;
-  const thinkingLevel = clampThinkingLevel(model, wantedLevel);
-  // A level that was inherited, or written in a profile for whatever model it meets, is fitted to the model.
-  if (thinkingLevel !== wantedLevel && settings.thinkingLevel && !profile?.thinking && !profile?.model) {
-    const problem = `${modelLabel(model)} has no thinking level "${wantedLevel}". Its nearest is "${thinkingLevel}".`;
-    throw new Refusal("invalid_config", `${problem} Change "thinkingLevel" in .pions.json.`);
-  }
-  const providerFromExtension = isFromExtension(caller.registry, model);
-  return { model: { provider: model.provider, id: model.id }, providerFromExtension, thinkingLevel };
-}
-
-/** The configuration of a new thread, in the caller's checkout. */
-export function resolveWorker(caller: Caller, profile: Profile | undefined): Configured {
-  const { settings } = caller;
-  const requested = requestOf(settings, profile);
-  const modelChoice = resolveModel(caller, profile, requested);
+  const chosen = chooseModel(caller, profile, model);
+  const extensions = profile?.extensions ?? settings.extensions;
+  const requested = {
+    profile: profile?.name,
+    ...chosen.requested,
+    tools: profile?.tools,
+    extensions,
+    host: settings.host,
+    cwd: profile?.cwd || undefined,
+  };
   const folders = [projectFolder(caller.cwd), caller.agentFolder, join(caller.cwd, ".pi")];
   const excludedTools = profile?.excludeTools?.map(toolName) ?? [];
   // A profile that excludes anything gets only the extensions' tools that it names itself.
   const isBuiltInOnly = excludedTools.length > 0 && !profile?.extensions;
 
-  const resolved = situate(caller, {
-    ...modelChoice,
+  const config = {
+    ...chosen.resolved,
     tools: requested.tools?.map(toolName) ?? (isBuiltInOnly ? BUILT_IN_TOOLS : undefined),
     excludedTools,
-    namedExtensions: requested.extensions && findNamed(requested.extensions, loadedBy(caller), folders),
-    systemPrompt: profile?.systemPrompt || undefined,
+    namedExtensions:
+      extensions && blaming(profile, "extensions", () => findNamed(extensions, loadedBy(caller), folders)),
+    systemPrompt: profile && systemPromptOf(caller, profile),
     cwd: folderOf(caller, profile),
     session: profile?.ephemeral ? "ephemeral" : (profile?.context ?? "fresh"),
     limits: { ...settings.limits, ...profile?.limits },
     guards: settings.guards,
     diligence: settings.diligence,
     maxDepth: profile?.allowNestedSubagents === false ? 1 : settings.maxDepth,
-  });
-  return { requested, resolved };
+  } as const;
+  return { requested, resolved: situate(caller, config, profile) };
 }
 
-/** The person may have switched to another model because the thread's own ran out of credit. */
-function withModelAnew(caller: Caller, { requested, resolved }: Configured): Configured {
+function systemPromptOf(caller: Caller, profile: Profile): string | undefined {
+  const { text, missing } = profile.skills?.length
+    ? loadSkills(profile.skills, caller.skills())
+    : { text: "", missing: [] };
+  if (missing.length === 0) return [profile.systemPrompt, text].filter(Boolean).join("\n\n") || undefined;
+  throw invalidConfig(
+    profile.path,
+    profile.lineOf("skills"),
+    `Pi has no skill named ${missing.join(" or ")}. Install it, or take it out.`,
+  );
+}
+
+function withModelAnew(caller: Caller, { requested, resolved }: Configured, model: string | undefined): Configured {
   const profile = usableProfiles(caller.profiles()).find(({ name }) => name === requested.profile);
-  const { model, thinkingLevel } = requestOf(caller.settings, profile);
-  const anew = { ...requested, model, thinkingLevel };
-  return { requested: anew, resolved: { ...resolved, ...resolveModel(caller, profile, anew) } };
+  const chosen = chooseModel(caller, profile, model);
+  return { requested: { ...requested, ...chosen.requested }, resolved: { ...resolved, ...chosen.resolved } };
 }
 
 /** Where the thread works, or for one with a worktree, the same place in its checkout. */
@@ -97,10 +89,11 @@ function folderInCheckout({ request, misfit }: Operation, repository: string): s
 }
 
 /** The configuration of a thread's next operation, in its checkout: the thread's own, bound by whoever sends it. */
-export function resolveFollowUp(caller: Caller, previous: Operation, repository: string): Configured {
+export function resolveFollowUp(caller: Caller, previous: Operation, repository: string, model?: string): Configured {
   const { request, end } = previous;
+  // The person may have switched to another model because the thread's own ran out of credit.
   const hasModelFailed = end?.cause?.reason === "provider_error" || end?.cause?.reason === "no_credentials";
-  const { requested, resolved: kept } = hasModelFailed ? withModelAnew(caller, request) : request;
+  const { requested, resolved: kept } = hasModelFailed || model ? withModelAnew(caller, request, model) : request;
   const resolved = { ...kept, cwd: folderInCheckout(previous, repository) };
   if (!existsSync(resolved.cwd)) {
     throw new Refusal("invalid_config", `The thread's folder ${resolved.cwd} is gone. Delegate a new task.`);
@@ -125,7 +118,7 @@ type FromCaller =
   | "setup";
 
 /** Adds what depends on who calls. */
-function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>): ResolvedConfig {
+function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>, profile?: Profile): ResolvedConfig {
   const { environment, own } = caller;
   const { provider } = config.model;
   // Pi takes such a key only as an argument, which anyone can read. Without it a worker might bill another account.
@@ -144,31 +137,17 @@ function situate(caller: Caller, config: Omit<ResolvedConfig, FromCaller>): Reso
     ancestors: own ? [...own.config.ancestors, own.id] : [],
     extensions: extensionsFor(caller, config.namedExtensions),
     offLimits: own?.config.offLimits,
-    setup: own ? own.config.setup : trustedSetup(caller.commands),
+    setup: own ? own.config.setup : caller.commands.setup,
     piFlags: [...caller.setup.piFlags],
     extensionFlags: Object.keys(caller.setup.extensionFlags),
   };
-  return { ...situated, ...offerTools(situated, caller.tools, givableTools(caller), mayDelegate(situated)) };
-}
-
-function requestOf(settings: Settings, profile: Profile | undefined): RequestedConfig {
-  const named = profile?.model === "inherit" ? undefined : profile?.model || undefined;
-  const suffix = v.safeParse(ThinkingLevel, /:(\w+)$/.exec(named ?? "")?.[1]);
-  const configured = settings.model && `${settings.model.provider.trim()}/${settings.model.id.trim()}`;
-  return {
-    profile: profile?.name,
-    model: (suffix.success ? named?.replace(/:\w+$/, "") : named) ?? configured,
-    thinkingLevel: suffix.success ? suffix.output : (profile?.thinking ?? settings.thinkingLevel),
-    tools: profile?.tools,
-    extensions: profile?.extensions ?? settings.extensions,
-    host: settings.host,
-    cwd: profile?.cwd || undefined,
-  };
+  const offer = () => offerTools(situated, caller.tools, givableTools(caller), mayDelegate(situated));
+  return { ...situated, ...blaming(profile, "tools", offer) };
 }
 
 function folderOf(caller: Caller, profile: Profile | undefined): string {
   if (!profile) return caller.cwd;
-  const refuse = (problem: string): Refusal => invalidConfig(profile.path, undefined, problem);
+  const refuse = (problem: string): Refusal => invalidConfig(profile.path, profile.lineOf("cwd"), problem);
   const checkout = findCheckout(caller.cwd) ?? caller.cwd;
   const wanted = profile.cwd ? resolve(checkout, profile.cwd) : caller.cwd;
   if (!statSync(wanted, { throwIfNoEntry: false })?.isDirectory())
@@ -177,4 +156,27 @@ function folderOf(caller: Caller, profile: Profile | undefined): string {
   if (inside.split("/")[0] === ".." || isAbsolute(inside))
     throw refuse(`"cwd" must be inside the repository, and ${wanted} is not.`);
   return join(checkout, inside);
+}
+
+/** Why no call could use this profile, if none could. What would stop any worker is not the profile's problem. */
+export function findProfileProblem(caller: Caller, profile: Profile): Refusal | undefined {
+  try {
+    const { offeredTools, cwd } = resolveWorker(caller, profile).resolved;
+    if (profileCheck(caller, profile) && !offeredTools.includes("bash")) {
+      return invalidConfig(
+        profile.path,
+        profile.lineOf("check"),
+        '"check" needs the bash tool, which this worker would lack.',
+      );
+    }
+    if (!profile.worktree || findCheckout(cwd)) return undefined;
+    return invalidConfig(
+      profile.path,
+      profile.lineOf("worktree"),
+      '"worktree" needs a git repository, and this folder is in none.',
+    );
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return error.message.startsWith(profile.path) ? error : undefined;
+  }
 }

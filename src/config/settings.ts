@@ -18,14 +18,26 @@ import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt, readSource } fr
 
 const whole = (most: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(most));
 
+const MAX_MODELS = 20;
+const ModelLabel = v.pipe(v.string(), v.regex(/^[^/\s]+\/\S+$/, 'Write a model as "provider/id".'));
+
+/** A model that a call may choose, with or without a note on when to. */
+const ListedModel = v.union([ModelLabel, v.strictObject({ model: ModelLabel, note: v.optional(v.string()) })]);
+
+export function listedModels({ models }: Settings): { model: string; note?: string }[] {
+  return models.map((entry) => (typeof entry === "string" ? { model: entry } : entry));
+}
+
 export const Settings = v.strictObject({
   $schema: v.optional(v.string()),
   model: v.optional(ModelSetting),
+  models: v.optional(v.pipe(v.array(ListedModel), v.maxLength(MAX_MODELS)), []),
   thinkingLevel: v.optional(ThinkingLevel),
   extensions: v.optional(v.array(v.string())),
   skipExtensions: v.optional(v.union([v.literal("*"), v.array(v.string())]), []),
   grantTools: v.optional(v.array(v.string()), []),
   setup: v.optional(v.string()),
+  bundledProfiles: v.optional(v.boolean(), true),
   host: v.optional(v.picklist(["auto", ...HOST_NAMES]), "auto"),
   notify: v.optional(v.picklist(["wake", "card", "off"]), "wake"),
   maxWorkers: v.optional(whole(256), 8),

@@ -70,12 +70,18 @@ export class PiCaller implements CallerSource {
   }
 
   profiles(): Profiles {
-    return loadProfiles(profileFolders(getAgentDir(), this.isTrusted ? this : undefined), parseFrontmatter);
+    const options = { bundled: this.#lastGoodSettings.bundledProfiles };
+    return loadProfiles(profileFolders(getAgentDir(), this.isTrusted ? this : undefined, options), parseFrontmatter);
   }
 
   async describe(): Promise<Caller> {
     this.requireTrust();
     await toolsKnown(this.#pi);
+    return this.describeNow();
+  }
+
+  /** It may lack the tools of MCP servers that are still connecting. */
+  describeNow(): Caller {
     const settings = this.settings();
 
     const ctx = this.#ctx;
@@ -95,6 +101,10 @@ export class PiCaller implements CallerSource {
       settings,
       ...pinnedSettings(ctx.cwd),
       profiles: () => this.profiles(),
+      skills: () =>
+        this.#pi
+          .getCommands()
+          .flatMap(({ name, source, sourceInfo }) => (source === "skill" ? { name, path: sourceInfo.path } : [])),
       copyConversation: (path, cwd) => copyConversation(ctx.sessionManager, path, cwd),
     };
   }

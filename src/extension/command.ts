@@ -11,7 +11,7 @@ import { plain } from "../base/plain.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
 import { peek, recover } from "../client/observe.ts";
 import { checkPins } from "../config/caller.ts";
-import { resolveWorker } from "../config/resolve.ts";
+import { findProfileProblem, resolveWorker } from "../config/resolve.ts";
 import { listLine, totalsLine } from "../format/list.ts";
 import { closedText, outcomeText } from "../format/outcome.ts";
 import { sectionLines, sectionsOf } from "../format/show.ts";
@@ -84,6 +84,10 @@ async function answer(verb: string, rest: string, session: CallerSession): Promi
         agentFolder: getAgentDir(),
         project,
         pi: { version: VERSION, parseFrontmatter },
+        async profileResolver() {
+          const caller = await project?.describe();
+          return caller && ((profile) => findProfileProblem(caller, profile));
+        },
         async defaultWorker() {
           if (!project) return undefined;
           const caller = await session.caller.describe();

@@ -4,8 +4,6 @@ import { findUnattended } from "../api/list.ts";
 import { orLog } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
 import { count } from "../base/figures.ts";
-import { Refusal } from "../base/refusal.ts";
-import { ignoredKeysNote } from "../config/profiles.ts";
 import { observeSetup } from "../pi/setup.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
@@ -28,7 +26,7 @@ export default function pions(pi: ExtensionAPI): void {
 
     showStatusLine(session, watches);
     showWorkers(session);
-    warnOfProfiles(session);
+
     if (reason === "startup") void orLog("close restored workspaces", closeRestoredWorkspaces(currentEnvironment()));
     try {
       if (reason !== "reload" && session.caller.isTrusted) pointToUnattended(session);
@@ -60,18 +58,4 @@ function pointToUnattended({ work, caller, ctx }: CallerSession): void {
   );
   if (parts.length === 0) return;
   ctx.ui.notify(`Pions: this repository has ${parts.join(" and ")} from other sessions. See /pions, then press a.`);
-}
-
-function warnOfProfiles(session: CallerSession): void {
-  const profiles = [...session.caller.profiles().values()];
-  for (const profile of profiles) if (profile instanceof Refusal) session.warn(`A profile is off. ${profile.message}`);
-  const notes = profiles.flatMap(
-    (profile) => (profile instanceof Refusal ? undefined : ignoredKeysNote(profile)) ?? [],
-  );
-  if (notes.length > 0)
-    session.ctx.ui.notify(
-      notes.length > 2
-        ? `Pions ignores some keys of ${notes.length} profiles. /pions doctor names them.`
-        : notes.join("\n"),
-    );
 }

@@ -2,7 +2,6 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import * as v from "valibot";
 import { recoverLandings } from "../api/changes/checkout-claim.ts";
 import type { OwnOperation } from "../config/caller.ts";
-import { usableProfiles } from "../config/profiles.ts";
 import { ownArguments } from "../pi/command.ts";
 import type { PiSetup } from "../pi/setup.ts";
 import { PiCaller } from "./caller.ts";
@@ -12,7 +11,7 @@ import { announceOperations } from "./notices/announcing.ts";
 import { Telling, TOLD_ENTRY } from "./notices/ledger.ts";
 import { endKey } from "./notices/news.ts";
 import { remindOfUnfinished } from "./notices/reminder.ts";
-import { pinSettings } from "./pinned.ts";
+import { loadOffer, NO_OFFER } from "./offer.ts";
 import { CallerSession } from "./session.ts";
 import { changesTool } from "./tools/changes.ts";
 import { cancelTool, closeTool, sendTool } from "./tools/control.ts";
@@ -30,34 +29,32 @@ export function installDelegation(
   own?: OwnOperation,
 ): () => CallerSession | undefined {
   let session: CallerSession | undefined;
-  /** As of the session's start, so that the tools' declarations never change under the prompt cache. */
-  let profileNames: readonly string[] = [];
+  let offer = NO_OFFER;
   let finishStarting: (() => void) | undefined;
   const current = (): CallerSession | undefined => session;
 
-  for (const tool of delegateTools([])) register(pi, current, tool);
+  for (const tool of delegateTools(offer)) register(pi, current, tool);
   register(pi, current, resultTool);
   register(pi, current, operationTool);
   register(pi, current, cancelTool);
   register(pi, current, waitTool);
-  register(pi, current, sendTool);
+  register(pi, current, sendTool(offer));
   register(pi, current, transcriptTool);
   register(pi, current, closeTool);
   register(pi, current, changesTool);
-  installLaunchAhead(pi, current, () => profileNames);
+  installLaunchAhead(pi, current, () => offer);
   labelTypeErrors(pi);
   installCards(pi);
 
   pi.on("session_start", async ({ reason }, ctx) => {
-    pinSettings(ctx, reason === "reload");
     const caller = new PiCaller(pi, ctx, setupOf(reason, ctx), own);
     const started = new CallerSession(pi, ctx, caller);
     session = started;
     relayDialogs(started);
     announceOperations(started);
-    const profiles = usableProfiles(caller.profiles());
-    if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
-    profileNames = profiles.map(({ name }) => name);
+    offer = loadOffer(started, reason === "reload");
+    for (const tool of delegateTools(offer)) register(pi, current, tool);
+    if (offer.models.length > 0) register(pi, current, sendTool(offer));
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
     finishStarting = session.notices.hold();
     const { messages, fileArgs } = ownArguments();

@@ -4,6 +4,7 @@ import type { Origin } from "../api/plan.ts";
 import { SHORT_ID_CHARS, shortId } from "../base/ids.ts";
 import { readOperation } from "../store/read.ts";
 import { latestInThread } from "../store/threads.ts";
+import type { Offer } from "./offer.ts";
 import type { CallerSession } from "./session.ts";
 
 const STARTING_TOOLS = ["pions_delegate", "pions_background"];
@@ -12,7 +13,7 @@ const STARTING_TOOLS = ["pions_delegate", "pions_background"];
 export function installLaunchAhead(
   pi: ExtensionAPI,
   current: () => CallerSession | undefined,
-  profileNames: () => readonly string[],
+  offered: () => Offer,
 ): void {
   /** What each streaming call was last taken to want. */
   const guesses = new Map<string, string>();
@@ -29,19 +30,21 @@ export function installLaunchAhead(
       const mayCopy = earlier.every((part) => part.type !== "toolCall" || STARTING_TOOLS.includes(part.name));
       work.drafts.launchAhead(call.id, origin, mayCopy);
     };
-    const { profile: named, worktree, from, operationId } = call.arguments ?? {};
+    const { profile: named, model: chosen, worktree, from, operationId } = call.arguments ?? {};
+    const model = offered().models.find((listed) => listed.model === chosen)?.model;
 
     if (STARTING_TOOLS.includes(call.name)) {
       const origin = {
-        profile: profileNames().find((name) => name === named),
+        profile: offered().profiles.find(({ name }) => name === named)?.name,
+        model,
         worktree: worktree === true,
         from: typeof from === "string" && from.length >= SHORT_ID_CHARS ? shortId(from) : undefined,
       };
       launchUnlessGuessed(JSON.stringify(origin), () => origin);
     } else if (call.name === "pions_send" && typeof operationId === "string" && operationId.length >= SHORT_ID_CHARS) {
-      launchUnlessGuessed("follow-up", () => {
+      launchUnlessGuessed(`follow-up ${model}`, () => {
         const previous = latestInThread(readOperation(find(work, operationId)));
-        return previous.operation.end && { previous };
+        return previous.operation.end && { previous, model };
       });
     }
   });

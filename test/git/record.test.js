@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { patchBetween, showDiff } from "../../src/git/index.ts";
+import { patchBetween, statOfPatch } from "../../src/git/index.ts";
 import { executable, link, repository, withSubmodule, workOn, worktreeOf } from "./repository.js";
 
 const isKept = (worktree, commit) => worktree.git("rev-list", "refs/pions/one/work").includes(commit);
@@ -136,13 +136,10 @@ test("git apply takes the patch, whatever the user's diff settings", async () =>
   expect(checkout.files()).toEqual(worktree.files());
 });
 
-test.each([
-  [{ isStat: true }, "1 file changed"],
-  [{ isColoured: true }, "\x1b[32m"],
-])("a person's diff can be %o", async (style, text) => {
+test("a patch can be summed up without its repository", async () => {
   const checkout = repository();
   const { base, work } = await workOn(checkout, { "a.txt": "b\n" });
-  expect(await showDiff(checkout, base, work, style)).toContain(text);
+  expect(await statOfPatch(await patchBetween(checkout, base, work))).toContain("1 file changed");
 });
 
 test("a submodule that the checkout has not committed yet is not work", async () => {

@@ -8,9 +8,10 @@ import { closedText, sentNote } from "../../format/outcome.ts";
 import { statusAt } from "../../format/record.ts";
 import { latestInThread } from "../../store/threads.ts";
 import { blockKey, endKey, questionKeys } from "../notices/news.ts";
+import type { Offer } from "../offer.ts";
 import type { Tool } from "./define.ts";
 import { backgroundNote } from "./delegate.ts";
-import { flag, instructions } from "./fields.ts";
+import { flag, instructions, text } from "./fields.ts";
 import { statusReply } from "./reply.ts";
 
 const CancelInput = v.strictObject({ operationId: v.string() });
@@ -40,16 +41,18 @@ export const cancelTool: Tool<typeof CancelInput> = {
   },
 };
 
-const SendInput = v.strictObject({ operationId: v.string(), message: instructions("message") });
+const SendInput = v.strictObject({ operationId: v.string(), model: text, message: instructions("message") });
 
-export const sendTool: Tool<typeof SendInput> = {
+export const sendTool = ({ models }: Offer): Tool<typeof SendInput> => ({
+  undeclared: models.length > 0 ? [] : ["model"],
   name: "pions_send",
   description: "Steer a running worker, answer its question, or give an ended one a follow-up in the background.",
   input: SendInput,
-  async run({ operationId, message }, call) {
+  async run({ operationId, model, message }, call) {
     const { session, toolCallId } = call;
     const sent = await send(session.work, find(session.work, operationId), {
       text: message,
+      model,
       by: session.caller.signature,
       callId: toolCallId,
       hasSeen(id, report) {
@@ -64,7 +67,7 @@ export const sendTool: Tool<typeof SendInput> = {
     const { blocks, details } = statusReply(snapshot, ...notes);
     return { blocks, details: { ...details, sent: sent.as, told: questionKeys([snapshot]) } };
   },
-};
+});
 
 const CloseInput = v.strictObject({ operationId: v.string(), force: flag });
 

@@ -4,9 +4,10 @@ import { waitOrCancel } from "../../api/wait.ts";
 import { oneLine } from "../../base/plain.ts";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { snapshotOf } from "../../client/observe.ts";
-import type { Profile } from "../../config/profile.ts";
+import { describeProfiles } from "../../config/profile-catalogue.ts";
 import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
 import type { OperationFolder } from "../../store/layout.ts";
+import type { Offer } from "../offer.ts";
 import type { Call, Tool } from "./define.ts";
 import { flag, instructions, text } from "./fields.ts";
 import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts";
@@ -14,6 +15,7 @@ import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts
 const Input = v.strictObject({
   // These come first, so that a model writes them before the task and the right worker is launched ahead.
   profile: text,
+  model: text,
   worktree: flag,
   from: text,
   name: v.optional(v.pipe(v.string(), v.maxLength(MAX_NAME_CHARS))),
@@ -26,11 +28,11 @@ const Input = v.strictObject({
 });
 
 function startFor(
-  { profile, worktree, from, ...task }: v.InferOutput<typeof Input>,
+  { profile, model, worktree, from, ...task }: v.InferOutput<typeof Input>,
   call: Call,
 ): Promise<OperationFolder> {
   if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
-  return start(call.session.work, { profile, worktree, from }, { ...task, callId: call.toolCallId });
+  return start(call.session.work, { profile, model, worktree, from }, { ...task, callId: call.toolCallId });
 }
 
 async function awaitOutcome(folder: OperationFolder, { signal, update, session }: Call): Promise<Reply> {
@@ -47,12 +49,10 @@ async function awaitOutcome(folder: OperationFolder, { signal, update, session }
   }
 }
 
-export function delegateTools(profiles: readonly Profile[]): Tool<typeof Input>[] {
-  const undeclared = profiles.length > 0 ? [] : ["profile"];
-  const named = profiles.map(
-    ({ name, description }) => `\n${oneLine(name, 60)}${description ? `: ${oneLine(description, 120)}` : ""}`,
-  );
-  const catalogue = named.length > 0 ? ` Optional profiles:${named.join("")}` : "";
+export function delegateTools({ profiles, models }: Offer): Tool<typeof Input>[] {
+  const undeclared = [...(profiles.length > 0 ? [] : ["profile"]), ...(models.length > 0 ? [] : ["model"])];
+  const listed = models.map(({ model, note }) => `\n${model}${note ? `: ${oneLine(note, 120)}` : ""}`);
+  const catalogue = describeProfiles(profiles) + (listed.length > 0 ? `\nOptional models:${listed.join("")}` : "");
   return [
     {
       name: "pions_delegate",
