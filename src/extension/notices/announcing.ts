@@ -1,3 +1,4 @@
+import type { OperationChange } from "../../../bus.d.ts";
 import { logFailure } from "../../base/diagnostics.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { resultOf } from "../../format/record.ts";
@@ -5,6 +6,7 @@ import { addUsage, tokensOf } from "../../operation/evidence.ts";
 import { claimAnnouncement } from "../../store/announcers.ts";
 import type { CallerSession } from "../session.ts";
 import { USAGE_KIND, usageKey } from "./ledger.ts";
+import { mannerOf } from "./manner.ts";
 import { endKey, markTold, newsKey, noticeOf } from "./news.ts";
 
 /** How long an ending waits for others to share its notice, while there are others to wait for. */
@@ -30,7 +32,7 @@ export function announceOperations(session: CallerSession): void {
         state,
         reason: end?.cause?.reason,
         result: resultOf(snapshot),
-      });
+      } satisfies OperationChange);
     }
     if (end) addCost(session, snapshot);
     if (!newsKey(snapshot)) return;
@@ -60,9 +62,13 @@ export function announceOperations(session: CallerSession): void {
       });
     // A prompt that is on its way will not wait for the gathering to end.
     if (notify === "off" || (gathering && notices.mayWake)) return undefined;
+    const ours = due.filter((snapshot) => isOursToTell(snapshot, newsKey(snapshot) ?? ""));
+    const manners = ours.map((snapshot) => mannerOf(snapshot, notify));
+    // A notice that wakes the model goes last, since the others would have to wait for that turn to end.
+    const manner = manners.find((candidate) => candidate !== "wake") ?? notify;
     const notice = noticeOf(
-      due.filter((snapshot) => isOursToTell(snapshot, newsKey(snapshot) ?? "")),
-      notify,
+      ours.filter((_, index) => manners[index] === manner),
+      manner,
     );
     return notice && { ...notice, onSent: () => markTold(work.store, notice.details.told) };
   });
