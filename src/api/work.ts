@@ -67,8 +67,13 @@ export class Work {
     const folders = foldersAskedBy(this.store, this.source.sessionId);
     const wanted = folders.filter(({ id }) => !isKnownToHaveEnded(id));
     await adoptOwnerless(this.store);
-    for (const left of leftBehind) if (!folders.some(({ id }) => id === left.id)) this.#earlierSessions.track(left);
+    this.queueBehind(leftBehind.filter((left) => !folders.some(({ id }) => id === left.id)));
     for (const folder of wanted) this.tracker.track(folder);
+  }
+
+  /** Counts these operations, which other processes own, toward this caller's `maxWorkers`. */
+  queueBehind(folders: readonly OperationFolder[]): void {
+    for (const folder of folders) this.#earlierSessions.track(folder);
   }
 
   /** Ends the drafts, and hands every operation to a detached owner. */

@@ -4,6 +4,7 @@ import { version } from "../../package.json";
 import { plainJson } from "../base/plain.ts";
 import { asRefusal, codeOf, Refusal } from "../base/refusal.ts";
 import { complain, EXIT_CODES } from "./output.ts";
+import { declareWorkCommands } from "./work-commands.ts";
 
 const EXIT_HELP = `
 Exit codes:
@@ -13,10 +14,12 @@ Exit codes:
   3  no such operation or file
   4  the operation has no accepted result
   5  not allowed in this state, not confirmed, or not landed because of a conflict or a check
-  6  an owner, a terminal or the disk is unavailable`;
+  6  an owner, a terminal or the disk is unavailable
+  7  the operation failed or was cancelled
+  8  the operation is unfinished: it needs an answer, or the wait timed out`;
 
 const program = new Command("pions")
-  .description("Inspect and manage the operations of Pions. An id is any unique prefix of 8 or more characters.")
+  .description("Start, inspect and manage the operations of Pions. An id is any unique prefix of 8 or more characters.")
   .version(version)
   .addHelpText("afterAll", EXIT_HELP)
   .configureOutput({ outputError: () => undefined })
@@ -34,6 +37,8 @@ function filtered(usage: string, description: string): Command {
     .option("--before <time>", "only those asked for before then")
     .option("--text <text>", "only those with this text in their name, model, task, commands or paths");
 }
+
+declareWorkCommands(command);
 
 filtered("list", "list this repository's operations, newest first, with totals")
   .option("--limit <number>", "how many to show; 0 for all", "50")

@@ -2,7 +2,7 @@ import { styleText } from "node:util";
 import { plain, plainJson } from "../base/plain.ts";
 import type { RefusalCode } from "../base/refusal.ts";
 
-export const EXIT_CODES: Record<RefusalCode | "fault", number> = {
+export const EXIT_CODES: Record<RefusalCode | "fault" | "not_completed" | "unfinished", number> = {
   fault: 1,
   corrupt: 1,
   invalid_input: 2,
@@ -11,6 +11,8 @@ export const EXIT_CODES: Record<RefusalCode | "fault", number> = {
   not_accepted: 4,
   forbidden: 5,
   unavailable: 6,
+  not_completed: 7,
+  unfinished: 8,
 };
 
 export interface Options {

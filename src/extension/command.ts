@@ -18,6 +18,7 @@ import { sectionLines, sectionsOf } from "../format/show.ts";
 import { runChangeCommand } from "./change-command.ts";
 import { answerDialog } from "./dialogs.ts";
 import { personIn } from "./landers.ts";
+import { profileItems, runInBackground } from "./run-command.ts";
 import type { CallerSession } from "./session.ts";
 import { openPanel } from "./views/open-panel.ts";
 
@@ -26,9 +27,9 @@ import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
 import type { Watches } from "./watches/watches.ts";
 
 const MAX_LISTED = 50;
-const VERBS = ["list", "show", "answer", "cancel", "close", ...CHANGE_ACTIONS, "doctor", "watch"];
+const VERBS = ["run", "list", "show", "answer", "cancel", "close", ...CHANGE_ACTIONS, "doctor", "watch"];
 const USAGE =
-  "Use /pions, /pions list [all], show <id>, answer <id>, cancel <id>, close <id> [force], diff <id>, land <id>, undo <id>, discard <id>, doctor or watch.";
+  "Use /pions, /pions run [profile] <task>, list [all], show <id>, answer <id>, cancel <id>, close <id> [force], diff <id>, land <id>, undo <id>, discard <id>, doctor or watch.";
 
 export async function runCommand(
   args: string,
@@ -64,6 +65,7 @@ function say(ctx: ExtensionContext, text: string, type: "info" | "error"): void 
 }
 
 async function answer(verb: string, rest: string, session: CallerSession): Promise<string[]> {
+  if (verb === "run") return [await runInBackground(rest, session)];
   const [first, second, ...surplus] = rest.split(/\s+/).filter(Boolean);
   const isPlain = second === undefined;
   if (verb === "list" && isPlain && (first === undefined || first === "all")) {
@@ -124,6 +126,7 @@ export function completeCommand(typed: string, session: CallerSession, watches: 
   });
   let items: AutocompleteItem[] = [];
   if (lead === "") items = offer(VERBS);
+  if (lead === "run ") items = profileItems(session);
   if (lead === "watch ") items = offer(WATCH_VERBS);
   if (/^watch (show|stop|resume) $/.test(lead))
     items = watches.registry.listed(true).map(({ id, spec }) => offerId(id, plain(spec.name)));

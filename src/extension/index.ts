@@ -5,14 +5,18 @@ import { orLog } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
 import { count } from "../base/figures.ts";
 import { observeSetup } from "../pi/setup.ts";
+import { installBus } from "./bus.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
+import { installForCommand } from "./shell/for-command.ts";
 import { showStatusLine } from "./views/status-line.ts";
 import { showWorkers } from "./views/widget.ts";
 import { installWatches } from "./watches/install.ts";
 
 export default function pions(pi: ExtensionAPI): void {
+  if (installForCommand(pi)) return;
   const current = installDelegation(pi, observeSetup(pi));
+  installBus(pi, current);
   const currentWatches = installWatches(pi, current);
   const running = () => {
     const session = current();

@@ -55,12 +55,19 @@ function namedByProgram(): LoadedExtension[] | undefined {
   return paths?.map((path) => ({ path: path.startsWith("builtin:") ? path : resolve(path) }));
 }
 
+const IDLE_COPY = "pions-idle-copy";
+
+/** For a second copy of Pions in one Pi, which installs nothing. Workers must not inherit it. */
+export function markAsIdleCopy(pi: ExtensionAPI): void {
+  pi.registerMessageRenderer(IDLE_COPY, () => undefined);
+}
+
 /** Call this while the extension loads, and the function that it gives at `session_start`. */
 export function observeSetup(pi: ExtensionAPI): (reason: string, ctx: ExtensionContext) => PiSetup {
   let others: LoadExtensionsResult["extensions"] | undefined;
   let flagValues: ReadonlyMap<string, string | boolean> = new Map();
   onExtensionsLoaded(pi, ({ extensions, runtime }, own) => {
-    others = extensions.filter((extension) => extension !== own);
+    others = extensions.filter((extension) => extension !== own && !extension.messageRenderers.has(IDLE_COPY));
     flagValues = runtime.flagValues;
   });
 
