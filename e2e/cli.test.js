@@ -9,6 +9,10 @@ import { bash, CLI, call, ROOT, sandbox, sha256, startHeld } from "./support/tes
 
 const HOSTILE = "日本\x1b]0;owned\x07\x1b[2J\x9b1m\r";
 const SUBCOMMANDS = [
+  "run",
+  "wait",
+  "send",
+  "transcript",
   "list",
   "show",
   "log",

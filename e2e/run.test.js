@@ -62,6 +62,18 @@ test("a worker lacks what an extension takes from the user's Pi, and that extens
   await expect.poll(() => othersThan(box)).toEqual([]);
 });
 
+test("a worker gets the tools of the user's MCP servers, and no server outlives the command", async () => {
+  const box = await shell();
+  const args = [fixture("mcp-server.js"), "one", join(box.root, "starts")];
+  box.write(join(box.agent, "mcp.json"), {
+    mcpServers: { one: { command: process.execPath, args, exposure: "direct" } },
+  });
+  const task = box.model.script("Ping", call("mcp__one__ping"), repeatResult);
+
+  expect((await box.cli("run", task)).stdout).toBe("pong from one");
+  await expect.poll(() => othersThan(box)).toEqual([]);
+});
+
 test("another copy of Pions in the user's Pi is no obstacle, and is not inherited", async () => {
   const box = await shell();
   const copy = join(box.root, "copy");

@@ -63,12 +63,16 @@ export function markAsIdleCopy(pi: ExtensionAPI): void {
 }
 
 /** Call this while the extension loads, and the function that it gives at `session_start`. */
-export function observeSetup(pi: ExtensionAPI): (reason: string, ctx: ExtensionContext) => PiSetup {
+export function observeSetup(
+  pi: ExtensionAPI,
+  onLoaded?: (others: LoadExtensionsResult["extensions"]) => void,
+): (reason: string, ctx: ExtensionContext) => PiSetup {
   let others: LoadExtensionsResult["extensions"] | undefined;
   let flagValues: ReadonlyMap<string, string | boolean> = new Map();
   onExtensionsLoaded(pi, ({ extensions, runtime }, own) => {
     others = extensions.filter((extension) => extension !== own && !extension.messageRenderers.has(IDLE_COPY));
     flagValues = runtime.flagValues;
+    onLoaded?.(others);
   });
 
   return (reason, ctx) => {

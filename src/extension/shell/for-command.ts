@@ -1,13 +1,15 @@
 // Only Pi can say which extensions, tools, model and trust it has in a folder. So the `pions` command starts a Pi
 // without a terminal, which makes the one request, hands the operation to a detached owner and exits.
+import { rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Extension, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 import { Work } from "../../api/work.ts";
 import { orLog } from "../../base/diagnostics.ts";
 import { listFolder } from "../../base/files.ts";
 import { Refusal } from "../../base/refusal.ts";
+import { directServersConnected } from "../../pi/direct-servers.ts";
 import { markAsIdleCopy, observeSetup } from "../../pi/setup.ts";
 import { PACKAGE_ROOT } from "../../process/programs.ts";
 import {
@@ -76,16 +78,23 @@ export function installForCommand(pi: ExtensionAPI): boolean {
 }
 
 function awaitRequest(pi: ExtensionAPI, path: string): void {
-  const current = installDelegation(pi, observeSetup(pi));
+  const others: Extension[] = [];
+  const current = installDelegation(
+    pi,
+    observeSetup(pi, (loaded) => others.push(...loaded)),
+  );
   // Another extension may start a turn, and its request must never leave.
   pi.on("context", () => new Promise<undefined>(() => undefined));
   // By now every extension has started, and has switched off the tools that it means to.
-  pi.on("resources_discover", async () => {
+  pi.on("resources_discover", async (_event, ctx) => {
+    await orLog("wait for MCP servers", directServersConnected(others, ctx));
     const socket = connect({ path, allowHalfOpen: true });
     await orLog(
       "serve the pions command",
       answerOver(socket, (request) => serve(current()?.caller, request)),
     );
+    // A command that was killed has left its socket.
+    rmSync(path, { force: true });
     // An orderly exit would run the extensions' exit actions, which are meant for the end of a person's session.
     process.exit(0);
   });
