@@ -1,4 +1,5 @@
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -204,6 +205,12 @@ test("commands that run at once share maxWorkers", async () => {
   held.open();
 
   expect((await Promise.all(runs)).map(({ code }) => code)).toEqual([0, 0, 0, 0]);
+});
+
+test("a mark that a watch or a guard put on the shell does not make it a worker's", async () => {
+  const box = await shell();
+  const env = { PIONS_OPERATION: `session-${randomUUID()}` };
+  expect(await box.run([CLI, "run", "Look"], { env })).toMatchObject({ code: 0, stdout: "answer: Look" });
 });
 
 test("a worker that may not delegate cannot do so by the command", async () => {

@@ -1,5 +1,5 @@
+import * as v from "valibot";
 import { shortId } from "../base/ids.ts";
-import { oneLine } from "../base/plain.ts";
 import { Refusal } from "../base/refusal.ts";
 import { storeRoot } from "../base/store-root.ts";
 import { MARKER } from "../process/descendants.ts";
@@ -9,7 +9,9 @@ import { allStores, listIds, readIfRequested, type Stored } from "../store/read.
 
 /** The operation whose worker runs this command, if one does. Its limit gives it away when its variable is gone. */
 export function findOwnOperation(): Stored | undefined {
-  const named = process.env[MARKER];
+  const mark = process.env[MARKER];
+  // Watches and the guards of a person's own Pi put marks there that are no operation's id.
+  const named = v.is(v.pipe(v.string(), v.uuid()), mark) ? mark : undefined;
   const limit = processTable.lockLimit(process.pid);
   const folder = allStores(storeRoot())
     .flatMap((store) => listIds(store.unfinished).map((id) => store.folder(id)))
@@ -17,7 +19,7 @@ export function findOwnOperation(): Stored | undefined {
   if (!folder && !named) return undefined;
   const own = folder && readIfRequested(folder);
   if (own?.operation.worker && !own.operation.end) return own;
-  const id = oneLine(shortId(folder?.id ?? named ?? ""), 20);
+  const id = shortId(folder?.id ?? named ?? "");
   throw new Refusal("forbidden", `This shell comes from operation ${id}, as ${MARKER} says, and that is not running.`);
 }
 
