@@ -3,6 +3,15 @@
 export interface StartRequest {
   readonly task: string;
   readonly profile?: string;
+  /** One of the configured `models`. */
+  readonly model?: string;
+  readonly worktree?: boolean;
+  /** The operation whose work the worker starts on, in a new worktree. */
+  readonly from?: string;
+  /** A command that must exit with 0 before the operation completes. */
+  readonly check?: string;
+  /** The JSON Schema of the answer. */
+  readonly schema?: Readonly<Record<string, unknown>>;
   readonly name?: string;
   readonly requirements?: readonly string[];
   /** Asking again with the same key and request gives the same operation. */
@@ -13,6 +22,8 @@ export interface SendRequest {
   readonly operationId: string;
   /** Answers the worker's question, steers it, or gives an ended one a follow-up. */
   readonly message: string;
+  /** For a follow-up, one of the configured `models`. */
+  readonly model?: string;
 }
 
 export interface WaitOptions {
@@ -35,6 +46,20 @@ export interface Outcome {
   /** The whole answer, checked against `result`. It is only a part of one unless the state is `completed`. */
   readonly text?: string;
   readonly result?: ResultDigest;
+  /** The parsed answer, with a `schema`. */
+  readonly data?: unknown;
+  readonly changes?: {
+    readonly files: readonly { readonly path: string; readonly status: string }[];
+    readonly landed?: boolean;
+  };
+  readonly check?: {
+    readonly command: string;
+    readonly passed: boolean;
+    readonly exitCode?: number;
+    readonly runs: number;
+  };
+  /** The files that the worker read and that have changed since. */
+  readonly stale?: readonly string[];
   /** What the worker asks its caller. `send` answers it. */
   readonly question?: string;
   /** Why the operation did not complete, as a word and as a sentence. */

@@ -64,7 +64,7 @@ test("from any folder, an auditor gets the record, the raw log and the exact byt
   expect((await elsewhere("log")).stdout).toBe(readFileSync(box.store.folder(id).file("log.jsonl"), "utf8"));
   const shown = (await elsewhere("show")).stdout;
   expect(shown).toMatch(
-    /completed.*Task 日本.*\+\d+ms +accepted.*exit status 0.*requested +resolved +observed.*Files written.*pi --session/s,
+    /completed.*Files written.*Task 日本.*\+\d+ms +accepted.*exit status 0.*pi --session.*requested +resolved +observed/s,
   );
   const printed = [
     shown,

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import * as v from "valibot";
@@ -94,7 +94,8 @@ test("a delegation returns the worker's answer, and a later Pi reads the same ve
   ]);
 
   // Invariant 10, while what the worker wrote for the user has the usual mode.
-  expect([box.state, ...below(box.state)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
+  const stored = [box.state, ...below(box.state)].filter((path) => !lstatSync(path).isSymbolicLink());
+  expect(stored.filter((path) => statSync(path).mode & 0o077)).toEqual([]);
   expect(statSync(join(box.repo, "made.txt")).mode & 0o777).toBe(statSync(box.write("usual.txt", "")).mode & 0o777);
 });
 

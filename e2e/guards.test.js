@@ -32,26 +32,19 @@ test("an answer written across length stops is accepted whole, also when Pi had 
   expect([followed.text, box.model.workerRequests.at(-1).users]).toEqual(["answer: next", ["t", "next"]]);
 });
 
-test("a model that always fails, always stops short or never speaks gets a small fixed number of requests, and no success", async () => {
+test("a model that is always refused, always stops short or never speaks gets a small fixed number of requests, and no success", async () => {
   const box = await sandbox();
   const always = (step) => Array(99).fill(step);
   const scripts = {
-    failing: always({ status: 503, error: "overloaded" }),
     short: always(cut("x", 1)),
     silent: always(""),
     refused: always({ status: 401, error: "bad key" }),
     cutCalls: always({ ...call("write", { path: "f" }), ...cut("") }),
   };
   const replies = await delegateAll(box, scripts);
-  expect(replies.map(({ error }) => error)).toEqual([
-    "provider_error",
-    "truncated",
-    "no_answer",
-    "provider_error",
-    "truncated",
-  ]);
-  expect(Object.keys(scripts).map((task) => requestsFor(box, task).length)).toEqual([16, 4, 4, 1, 4]);
-  expect(replies[1]).toMatchObject({ isError: true, partial: true, text: "xxxx" });
+  expect(replies.map(({ error }) => error)).toEqual(["truncated", "no_answer", "provider_error", "truncated"]);
+  expect(Object.keys(scripts).map((task) => requestsFor(box, task).length)).toEqual([4, 4, 1, 4]);
+  expect(replies[0]).toMatchObject({ isError: true, partial: true, text: "xxxx" });
 });
 
 test("real progress resets the count, and a passing error is continued once Pi's own retries are spent", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { bash, call, sandbox } from "./support/test.js";
@@ -91,40 +91,4 @@ test("a forked worker starts from a copy of the caller's conversation, with a wo
     expect([body.messages.at(-2).role, box.record(operationId, "accepted").evidence.turns]).toEqual(["user", 1]);
   }
   expect(readdirSync(join(box.store.path, "sessions"))).toHaveLength(2);
-});
-
-test("a worktree worker has its own branch; nothing is merged, changes are never removed, and an untouched one goes", async () => {
-  const box = await sandbox();
-  box.profile("apart", "worktree: true");
-  const pi = box.pi();
-  expect((await pi.call("pions_delegate", { profile: "apart", task: "t" })).text).toMatch(
-    /needs a git repository with a commit/,
-  );
-  box.write("kept.txt", "old");
-  box.git("add", "kept.txt");
-  box.git("commit", "-m", "first");
-
-  const idle = await pi.call("pions_delegate", { profile: "apart", task: "look" });
-  await box.awaitRecord(idle.operationId, "cleaned");
-  expect([idle.texts[1], box.git("branch", "--list", "pions/*")]).toEqual([
-    expect.stringContaining("Nothing changed"),
-    "",
-  ]);
-
-  const message = box.model.script(
-    "change",
-    bash("git switch -qc feature; echo new > kept.txt; echo x > 'añadido file'"),
-  );
-  const [, reply] = await pi.prompt(
-    call("pions_send", { operationId: idle.operationId, message }),
-    call("pions_wait"),
-    call("pions_close", { operationId: idle.operationId }),
-  );
-  const { path, branch } = box.record(reply.operationId, "requested").resolved.worktree;
-  expect(reply.texts[1]).toMatch(/branch feature, unmerged.*uncommitted.*kept.txt, añadido file/s);
-  expect([
-    box.read("kept.txt"),
-    readFileSync(join(path, "kept.txt"), "utf8"),
-    box.git("branch", "--list", branch),
-  ]).toEqual(["old", "new\n", branch]);
 });

@@ -32,7 +32,8 @@ export const CONFIGURATION_CHECKS: Checks = {
     const isValid = hasValidSettings(agentFolder, project?.cwd);
     const bundled = !isValid || loadSettings(agentFolder, project?.cwd).bundledProfiles;
     const profiles = [...loadProfiles(profileFolders(agentFolder, project, { bundled }), pi.parseFrontmatter).values()];
-    const findProblem = isValid ? await profileResolver?.() : undefined;
+    const hasOwn = profiles.some((profile) => !(profile instanceof Refusal) && profile.origin !== "bundled");
+    const findProblem = isValid && hasOwn ? await profileResolver?.() : undefined;
     const off = ({ message }: Refusal) => problem(message, "Correct the file; until then only this profile is off.");
     const findings = profiles.map((profile) => {
       if (profile instanceof Refusal) return off(profile);

@@ -11,7 +11,7 @@ import { findRepository } from "../git/locate.ts";
 import { mayDelegate } from "../operation/configuration.ts";
 import { knownSecrets } from "../pi/credentials.ts";
 import { findOnPath, PACKAGE_ROOT } from "../process/programs.ts";
-import { askOver, COMMAND_VARIABLE, SHELL_LISTENER, type ShellReply, type ShellRequest } from "../protocol/shell.ts";
+import { askOver, COMMAND_VARIABLE, type ParsedReply, SHELL_LISTENER, type ShellRequest } from "../protocol/shell.ts";
 import { RepositoryStore } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 import { socketPath } from "../store/socket-path.ts";
@@ -30,11 +30,11 @@ export interface Asker {
   readonly signal: AbortSignal;
 }
 
-export function askPi(asker: Asker, request: ShellRequest): Promise<ShellReply> {
+export function askPi(asker: Asker, request: ShellRequest): Promise<ParsedReply> {
   return asker.own ? askWorker(asker.own, request) : askNewPi(asker, request);
 }
 
-export async function askWorker({ folder, operation }: Stored, request: ShellRequest): Promise<ShellReply> {
+export async function askWorker({ folder, operation }: Stored, request: ShellRequest): Promise<ParsedReply> {
   if (mayDelegate(operation.request.resolved)) return askOver(connect(socketPath(folder, SHELL_LISTENER)), request);
   throw new Refusal(
     "forbidden",
@@ -42,7 +42,7 @@ export async function askWorker({ folder, operation }: Stored, request: ShellReq
   );
 }
 
-async function askNewPi({ cwd, approve, signal }: Asker, request: ShellRequest): Promise<ShellReply> {
+async function askNewPi({ cwd, approve, signal }: Asker, request: ShellRequest): Promise<ParsedReply> {
   const command = findOnPath("pi");
   if (!command) throw new Refusal("unavailable", "There is no `pi` on PATH. Install Pi, or add its folder to PATH.");
   const path = socketPath(RepositoryStore.of(findRepository(cwd)).folder(randomUUID()), SHELL_LISTENER);

@@ -3,7 +3,7 @@ import type { Lander } from "../api/changes/land.ts";
 import { type ChangeOutcome, errorOf } from "../api/changes/outcome.ts";
 import { readDiff, recordedOf } from "../api/changes/recorded.ts";
 import { plain } from "../base/plain.ts";
-import { Refusal } from "../base/refusal.ts";
+import { asRefusal, Refusal } from "../base/refusal.ts";
 import { changesOf, changeText } from "../format/changes.ts";
 import { diffLines } from "../format/diff.ts";
 import { observedOf } from "../format/record.ts";
@@ -11,10 +11,12 @@ import { statOfPatch } from "../git/index.ts";
 import { findCheckout, findRepository } from "../git/locate.ts";
 import { runInShell } from "../process/shell.ts";
 import { type OperationFolder, RepositoryStore } from "../store/layout.ts";
+import type { Stored } from "../store/read.ts";
 import { readOperation } from "../store/read.ts";
 import { confirm } from "./confirm.ts";
 import { locateAndRecover } from "./find.ts";
 import { BY, complain, EXIT_CODES, type Options, paint, print } from "./output.ts";
+import { findOwnOperation } from "./own-operation.ts";
 
 const STYLES = { header: "bold", hunk: "cyan", added: "green", removed: "red", context: "none" } as const;
 
@@ -37,16 +39,26 @@ function checkoutHere(folder: OperationFolder): string | undefined {
   return isOfRepository && here !== recordedOf(readOperation(folder)).isolation.path ? here : undefined;
 }
 
-/** `isOwnCheck` means that the person gave the check on this very command line. */
-export function commandLander(
+/** From a worker's shell, the command changes only that worker's folder, and only if the worker could write there. */
+function checkoutOfWorker({ operation }: Stored): string {
+  const { offeredTools, cwd } = operation.request.resolved;
+  if (offeredTools.includes("write") || offeredTools.includes("edit")) return findCheckout(cwd) ?? cwd;
+  throw new Refusal("forbidden", "This command acts as the worker that runs it, which cannot write files.");
+}
+
+/** `ownCheck` is a check that was given on this very command line. */
+function commandLander(
   folder: OperationFolder,
-  { isForced, isOwnCheck }: { isForced?: boolean; isOwnCheck?: boolean },
+  { isForced, ownCheck }: { isForced?: boolean; ownCheck?: string },
 ): Lander {
+  const own = findOwnOperation();
+  if (isForced && (own || !process.stdin.isTTY))
+    throw new Refusal("forbidden", "--force is for a person, and works only on a terminal.");
   const interrupted = new AbortController();
   process.once("SIGINT", () => interrupted.abort(new Refusal("forbidden", "Interrupted. Nothing was changed.")));
   return {
     by: BY,
-    checkout: checkoutHere(folder),
+    checkout: own ? checkoutOfWorker(own) : checkoutHere(folder),
     isForced,
     signal: interrupted.signal,
     runner: {
@@ -54,7 +66,9 @@ export function commandLander(
         complain(
           `This runs on the merged files first, outside the checkout:\n${commands.map((command) => `$ ${command}`).join("\n")}`,
         );
-        if (isOwnCheck || !wasConfined) return;
+        if (commands.every((command) => command === ownCheck)) return;
+        if (own) throw new Refusal("forbidden", "Nothing was landed. A worker lands checked work with pions_changes.");
+        if (!wasConfined) return;
         if (process.stdin.isTTY && (await confirm("No gate has let it run unconfined. Run it, outside any sandbox?")))
           return;
         throw new Refusal(
@@ -67,7 +81,7 @@ export function commandLander(
   };
 }
 
-export function outcomeData(outcome: ChangeOutcome): object {
+function changeData(outcome: ChangeOutcome): object {
   const { stored, type, ...rest } = outcome;
   return { operationId: stored.folder.id, outcome: type, error: errorOf(outcome), ...rest, ...observedOf(stored) };
 }
@@ -77,14 +91,28 @@ export async function changeCommand(
   id: string,
   options: Options & { force?: boolean },
 ): Promise<void> {
-  if (options.force && !process.stdin.isTTY)
-    throw new Refusal("forbidden", "--force is for a person, and works only on a terminal.");
   const folder = await locateAndRecover(id);
   const outcome = await changeWork(action, folder, BY, () => commandLander(folder, { isForced: options.force }));
   print(
     options,
-    () => outcomeData(outcome),
+    () => changeData(outcome),
     () => [plain(changeText(outcome))],
   );
   if (errorOf(outcome)) process.exitCode = EXIT_CODES.forbidden;
+}
+
+/** The last step of `pions run --land`. It says what came of it on standard error, which leaves the answer alone. */
+export async function landForRun(
+  folder: OperationFolder,
+  ownCheck: string | undefined,
+): Promise<{ landing: object; error?: string }> {
+  try {
+    const outcome = await changeWork("land", folder, BY, () => commandLander(folder, { ownCheck }));
+    complain(changeText(outcome));
+    return { landing: changeData(outcome), error: errorOf(outcome) };
+  } catch (error) {
+    const { code, message } = asRefusal(error);
+    complain(`Operation ${folder.id} completed, and is not landed. ${message}`);
+    return { landing: { error: code, message }, error: code };
+  }
 }

@@ -1,7 +1,9 @@
 import { isUtf8 } from "node:buffer";
+import { statSync } from "node:fs";
 import { isatty } from "node:tty";
-import { Refusal } from "../base/refusal.ts";
-import { MAX_TASK_BYTES } from "../operation/limits.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
+import { readSource } from "../config/source.ts";
+import { MAX_SCHEMA_BYTES, MAX_TASK_BYTES } from "../operation/limits.ts";
 
 export function isFromInput(given: string | undefined): given is "-" | undefined {
   return given === undefined || given === "-";
@@ -27,4 +29,23 @@ async function readInput(isWanted: boolean, what: string): Promise<string> {
   const bytes = Buffer.concat(chunks);
   if (isUtf8(bytes)) return bytes.toString();
   throw new Refusal("invalid_input", `The ${what} on standard input is not UTF-8 text.`);
+}
+
+/** Indentation makes a file larger than its schema. */
+const MAX_SCHEMA_FILE_BYTES = 16 * MAX_SCHEMA_BYTES;
+
+export function readSchema(path: string): unknown {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats || stats.isDirectory()) throw new Refusal("not_found", `There is no schema file ${path}.`);
+  if (stats.size > MAX_SCHEMA_FILE_BYTES)
+    throw new Refusal(
+      "invalid_input",
+      `${path} is far larger than a schema's limit of ${MAX_SCHEMA_BYTES / 1024} KiB.`,
+    );
+  const text = readSource(path) ?? "";
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw new Refusal("invalid_input", `${path} is not JSON: ${messageOf(error)}`);
+  }
 }

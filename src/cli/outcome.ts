@@ -18,7 +18,11 @@ function exitCodeOf({ state, end }: Operation): number {
 }
 
 /** What `run` and `wait` end with: the answer on standard output, why there is none on standard error, and the exit code. */
-export function printOutcome(snapshot: Snapshot, options: Options, more: { reused?: boolean } = {}): void {
+export function printOutcome(
+  snapshot: Snapshot,
+  options: Options,
+  more: { reused?: boolean; landing?: object; error?: string } = {},
+): void {
   const { folder, operation } = snapshot;
   const data = outcomeData(snapshot);
   process.exitCode = exitCodeOf(operation);
@@ -29,7 +33,18 @@ export function printOutcome(snapshot: Snapshot, options: Options, more: { reuse
   }
   if (data.text !== undefined) process.stdout.write(process.stdout.isTTY ? `${plain(data.text)}\n` : data.text);
   if (more.reused && process.stderr.isTTY) complain(`The key gave operation ${folder.id}, which was there already.`);
-  if (operation.state !== "completed") complain(outcomeText(snapshot).replace("pions_send", "`pions send`"));
+  // A script that sends only the answer on is still told where the work is, and whether the answer is stale.
+  const isWorthTelling =
+    operation.state !== "completed" ||
+    data.stale ||
+    operation.strayed.length > 0 ||
+    (operation.end?.work && !more.landing);
+  if (isWorthTelling)
+    complain(
+      outcomeText(snapshot)
+        .replace("pions_send", "`pions send`")
+        .replace("pions_changes", "`pions diff` and `pions land`"),
+    );
 }
 
 /** Spares the worker that runs this command a notice of the end that was just printed. */

@@ -18,10 +18,10 @@ function folderOfThread({ operation: { request } }: Stored): string {
 export async function sendCommand(
   id: string,
   given: string | undefined,
-  options: Options & { readonly approve?: boolean },
+  options: Options & { readonly approve?: boolean; readonly model?: string },
 ): Promise<void> {
   const stored = readOperation(await locateAndRecover(id));
-  const input = { operationId: stored.folder.id, message: await readText(given, "message") };
+  const input = { operationId: stored.folder.id, model: options.model, message: await readText(given, "message") };
   const own = findOwnOperation();
   const asker = { own, cwd: folderOfThread(stored), approve: options.approve, signal: catchInterruption() };
   const { folder: path, sent, note } = await askPi(asker, { type: "send", input, by: BY });

@@ -7,6 +7,12 @@ export function declareWorkCommands(command: (usage: string, description: string
   command("run [task]", "have a worker do a task, given here or on standard input, and print its answer")
     .option("--profile <name>", "the profile that the worker has")
     .option("--name <name>", "what lists call the operation")
+    .option("--model <provider/id>", "one of the configured models")
+    .option("--worktree", "work in a worktree of its own")
+    .option("--from <id>", "start in a new worktree that holds that operation's work")
+    .option("--check <command>", "must exit with 0 before the operation completes")
+    .option("--schema <file>", "the answer is JSON that satisfies this JSON Schema")
+    .option("--land", "land the worktree's work once the operation has completed")
     .option("--key <text>", "asking again with the same key and request gives the same operation")
     .option("--background", "print the operation's id and do not wait")
     .option("--approve", APPROVE)
@@ -17,6 +23,7 @@ export function declareWorkCommands(command: (usage: string, description: string
     .action(async (ids, options) => (await import("./wait.ts")).waitCommand(ids, options));
 
   command("send <id> [message]", "steer a worker, answer its question, or give an ended one a follow-up")
+    .option("--model <provider/id>", "for a follow-up, one of the configured models")
     .option("--approve", APPROVE)
     .action(async (id, message, options) => (await import("./send.ts")).sendCommand(id, message, options));
 

@@ -2,7 +2,6 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import * as v from "valibot";
 import { recoverLandings } from "../api/changes/checkout-claim.ts";
 import type { OwnOperation } from "../config/caller.ts";
-import { usableProfiles } from "../config/profiles.ts";
 import { ownArguments } from "../pi/command.ts";
 import type { PiSetup } from "../pi/setup.ts";
 import { PiCaller } from "./caller.ts";
@@ -58,9 +57,6 @@ export function installDelegation(
     for (const tool of delegateTools(offer)) register(pi, current, tool);
     if (offer.models.length > 0) register(pi, current, sendTool(offer));
     if (own) serveOwnShell(started, own.id);
-    const profiles = usableProfiles(caller.profiles());
-    if (profiles.length > 0) for (const tool of delegateTools(profiles)) register(pi, current, tool);
-    profileNames = profiles.map(({ name }) => name);
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
     finishStarting = session.notices.hold();
     const { messages, fileArgs } = ownArguments();

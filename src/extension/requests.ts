@@ -1,4 +1,5 @@
 // Requests that come from no model: from the `pions` command, `/pions run` and other extensions.
+
 import * as v from "valibot";
 import { find } from "../api/find.ts";
 import { startOnce } from "../api/keys.ts";
@@ -7,13 +8,12 @@ import type { Work } from "../api/work.ts";
 import { Refusal } from "../base/refusal.ts";
 import { observe, snapshotOf } from "../client/observe.ts";
 import { explainIssue } from "../config/source.ts";
-import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../operation/limits.ts";
+import { MAX_KEY_CHARS, MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../operation/limits.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
 import { latestInThread } from "../store/threads.ts";
-import { instructions, text } from "./tools/fields.ts";
+import { flag, instructions, text } from "./tools/fields.ts";
 
-const MAX_KEY_CHARS = 1000;
 const RESUME_WAIT_MS = 1000;
 
 const filled = (maxChars: number) => v.optional(v.pipe(v.string(), v.minLength(1), v.maxLength(maxChars)));
@@ -21,6 +21,11 @@ const filled = (maxChars: number) => v.optional(v.pipe(v.string(), v.minLength(1
 const StartInput = v.strictObject({
   task: instructions("task"),
   profile: text,
+  model: text,
+  worktree: flag,
+  from: text,
+  check: text,
+  schema: v.optional(v.looseObject({})),
   name: filled(MAX_NAME_CHARS),
   requirements: v.optional(
     v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
@@ -28,7 +33,7 @@ const StartInput = v.strictObject({
   key: filled(MAX_KEY_CHARS),
 });
 
-const SendInput = v.strictObject({ operationId: v.string(), message: instructions("message") });
+const SendInput = v.strictObject({ operationId: v.string(), model: text, message: instructions("message") });
 
 /** A blank value is refused, where a tool would drop it: from a program it is most likely an unset variable. */
 export function parseRequest<Schema extends v.GenericSchema>(schema: Schema, input: unknown): v.InferOutput<Schema> {
@@ -39,16 +44,16 @@ export function parseRequest<Schema extends v.GenericSchema>(schema: Schema, inp
 
 /** The one place where such a request becomes an origin and a task. */
 export function startRequested(work: Work, input: unknown, callId: string): Promise<OperationFolder> {
-  const { profile, ...task } = parseRequest(StartInput, input);
-  return startOnce(work, { profile }, { ...task, callId });
+  const { profile, model, worktree, from, ...task } = parseRequest(StartInput, input);
+  return startOnce(work, { profile, model, worktree: worktree || undefined, from }, { ...task, callId });
 }
 
 /** The message answers the question that is open when it comes, and no later one. */
 export async function sendRequested(work: Work, input: unknown, by: string, callId: string): Promise<Sent> {
-  const { operationId, message } = parseRequest(SendInput, input);
+  const { operationId, model, message } = parseRequest(SendInput, input);
   const { folder, operation } = latestInThread(snapshotOf(find(work, operationId)));
   const hasSeen = (id: string, report: number): boolean => id === folder.id && report === operation.block?.report;
-  const sent = await send(work, folder, { text: message, by, callId, hasSeen });
+  const sent = await send(work, folder, { text: message, model, by, callId, hasSeen });
   if (sent.as === "taken" && operation.block?.cause === "question") {
     // The log says that an answer was taken before it says that the question is over, and a program is quick to wait.
     const isOver = ({ operation: now }: Stored): boolean => now.block?.report !== operation.block?.report;

@@ -20,3 +20,4 @@ export const MAX_CHECK_CHARS = 4000;
 export const MAX_SCHEMA_BYTES = 32 * 1024;
 /** How often a worker may fail its check, or fail to give an answer that fits its schema. */
 export const MAX_ATTEMPTS = 3;
+export const MAX_KEY_CHARS = 1000;

@@ -15,20 +15,25 @@ const ShellRequest = v.variant("type", [
   /** The Pi checks `input`, as it does an extension's. */
   v.object({ type: v.literal("start"), input: v.unknown() }),
   v.object({ type: v.literal("send"), input: v.unknown(), by: v.string() }),
+  /** For the doctor: which profiles no call could use. */
+  v.object({ type: v.literal("profiles") }),
   /** The command has printed how the operation ended, so no notice need tell of it. */
   v.object({ type: v.literal("told"), operationId: v.string() }),
 ]);
 export type ShellRequest = v.InferOutput<typeof ShellRequest>;
 
 const ShellReply = v.object({
-  /** The path of the operation's folder. */
-  folder: v.string(),
+  /** The path of the operation's folder, if the request was about one. */
+  folder: v.optional(v.string(), ""),
+  /** What is wrong with a profile, by its path. */
+  problems: v.optional(v.record(v.string(), v.string())),
   /** A key gave an operation that was there already. */
   reused: v.optional(v.boolean()),
   sent: v.optional(v.picklist(["taken", "waiting", "follow_up"])),
   note: v.optional(v.string()),
 });
-export type ShellReply = v.InferOutput<typeof ShellReply>;
+export type ShellReply = v.InferInput<typeof ShellReply>;
+export type ParsedReply = v.InferOutput<typeof ShellReply>;
 
 const CODES = [
   "invalid_input",
@@ -52,7 +57,7 @@ function readToEnd(socket: Socket): Promise<Buffer> {
 }
 
 /** Throws what the Pi refused with. */
-export async function askOver(socket: Socket, request: ShellRequest): Promise<ShellReply> {
+export async function askOver(socket: Socket, request: ShellRequest): Promise<ParsedReply> {
   socket.end(JSON.stringify(request));
   const reply = parseAs(v.union([Refused, ShellReply]), await readToEnd(socket));
   if (!reply) throw new Refusal("unavailable", "Pi ended without a reply. `pions list` shows what it had started.");

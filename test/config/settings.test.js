@@ -51,7 +51,7 @@ test.each([
     '{"guards": {\n"loops": {\n"repeat": 2}}}',
     /:3: Unknown key "guards.loops.repeat".* "repeats"/,
   ],
-  ["a wrong word", '{\n\n"host": "tmux"}', /:3: "host" must be .*"herdr".*, not "tmux"/],
+  ["a wrong word", '{\n\n"host": "screen"}', /:3: "host" must be .*"herdr".*, not "screen"/],
   ["a wrong type", '{"maxWorkers": "8"}', /:1: "maxWorkers" must be number, not "8"/],
   ["a number out of range", '{"maxWorkers": 0}', /"maxWorkers" must be >=1, not 0/],
   ["half a model", '{\n"model": {"id": "x"}}', /:2: "model.provider" is required/],

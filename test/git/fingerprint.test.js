@@ -18,7 +18,8 @@ test.each([
   checkout.write({ dirty: "2" });
   const earlier = await takeFingerprint(checkout);
   change(checkout);
-  expect(await changedBetween(checkout, earlier, await takeFingerprint(checkout))).toEqual(paths);
+  const changed = await changedBetween(checkout, earlier, await takeFingerprint(checkout));
+  expect(changed.map(({ path }) => path)).toEqual(paths);
 });
 
 test("a fingerprint writes nothing", async () => {

@@ -44,7 +44,7 @@ function expectSimulated(error) {
   if (!(error instanceof PowerCut) && error.syscall !== "simulated") throw error;
 }
 
-const store = RepositoryStore.of("/repo", SIMULATED_ROOT);
+const store = new RepositoryStore(`${RepositoryStore.parentFolder(SIMULATED_ROOT)}/repo`);
 const folder = store.folder("00000000-0000-4000-8000-000000000000");
 
 /** What each kind of disk does with unsynced bytes, and which unsynced names it keeps. */

@@ -19,6 +19,7 @@ async function serve({ pi, work }: CallerSession, request: ShellRequest): Promis
     pi.appendEntry(TOLD_ENTRY, { told: [endKey(folder.id)] });
     return { folder: folder.path };
   }
+  if (request.type === "profiles") return serveCommand(work, request);
   const tools = TOOLS_FOR[request.type];
   if (pi.getActiveTools().some((name) => tools.includes(name))) return serveCommand(work, request);
   throw new Refusal("forbidden", `This command acts as the worker that runs it, which lacks ${tools.join(" and ")}.`);

@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { start } from "../../api/start.ts";
+import { startOnce } from "../../api/keys.ts";
 import { waitOrCancel } from "../../api/wait.ts";
 import { oneLine } from "../../base/plain.ts";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { snapshotOf } from "../../client/observe.ts";
 import { describeProfiles } from "../../config/profile-catalogue.ts";
-import { MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
+import { MAX_KEY_CHARS, MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import type { Offer } from "../offer.ts";
 import type { Call, Tool } from "./define.ts";
@@ -23,6 +23,7 @@ const Input = v.strictObject({
   requirements: v.optional(
     v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
   ),
+  key: v.optional(v.pipe(v.string(), v.maxLength(MAX_KEY_CHARS))),
   check: text,
   schema: v.optional(v.looseObject({})),
 });
@@ -32,7 +33,11 @@ function startFor(
   call: Call,
 ): Promise<OperationFolder> {
   if (call.signal?.aborted) throw new Refusal("unavailable", "The call was interrupted before anything was started.");
-  return start(call.session.work, { profile, model, worktree, from }, { ...task, callId: call.toolCallId });
+  return startOnce(
+    call.session.work,
+    { profile, model, worktree: worktree || undefined, from },
+    { ...task, callId: call.toolCallId },
+  );
 }
 
 async function awaitOutcome(folder: OperationFolder, { signal, update, session }: Call): Promise<Reply> {
@@ -50,7 +55,7 @@ async function awaitOutcome(folder: OperationFolder, { signal, update, session }
 }
 
 export function delegateTools({ profiles, models }: Offer): Tool<typeof Input>[] {
-  const undeclared = [...(profiles.length > 0 ? [] : ["profile"]), ...(models.length > 0 ? [] : ["model"])];
+  const undeclared = ["key", ...(profiles.length > 0 ? [] : ["profile"]), ...(models.length > 0 ? [] : ["model"])];
   const listed = models.map(({ model, note }) => `\n${model}${note ? `: ${oneLine(note, 120)}` : ""}`);
   const catalogue = describeProfiles(profiles) + (listed.length > 0 ? `\nOptional models:${listed.join("")}` : "");
   return [
