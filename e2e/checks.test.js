@@ -66,7 +66,7 @@ test("after three runs the operation fails with its answer and work kept, and a 
 test("a person on a terminal can land work whose check failed", async () => {
   const box = await committed();
   const { operationId } = await change(box, box.pi(), "touch other", { check: "false" });
-  await box.terminal([CLI, "land", "--force", operationId]).see("Landed");
+  await box.terminal([CLI, "land", "--force", operationId]).shows("Landed");
   expect(box.record(operationId, "landing").isForced).toBe(true);
 });
 
