@@ -168,3 +168,16 @@ test("before the first commit a worktree is refused at once", async () => {
     text: expect.stringContaining("no commit yet"),
   });
 });
+
+test("a worker that answers before its dependencies are copied leaves no copy running", async () => {
+  const box = await committed({ ".gitignore": "node_modules\n" });
+  box.write("node_modules/x/i.js", "");
+  chmodSync(box.write("../bin/cp", `#!/bin/sh\ntouch ${box.root}/copying\nexec sleep 600\n`), 0o755);
+  const pi = box.pi({ env: { PATH: `${box.root}/bin:${box.env.PATH}` } });
+  const answer = async () =>
+    (await until(() => existsSync(join(box.root, "copying")), 20_000)) ? "at once" : "no copy";
+  const reply = await delegate(box, pi, { worktree: true }, answer);
+  expect(reply.texts).toEqual(["at once", expect.stringMatching(/no tool calls\nNothing changed.$/)]);
+  expect(await isRemoved(reply.changes.path)).toBe(true);
+  expect(box.processes().filter(({ name }) => name === "sleep")).toEqual([]);
+});

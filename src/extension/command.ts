@@ -15,6 +15,7 @@ import { findProfileProblem, resolveWorker } from "../config/resolve.ts";
 import { listLine, totalsLine } from "../format/list.ts";
 import { closedText, outcomeText } from "../format/outcome.ts";
 import { sectionLines, sectionsOf } from "../format/show.ts";
+import type { Summary } from "../store/summaries.ts";
 import { runChangeCommand } from "./change-command.ts";
 import { answerDialog } from "./dialogs.ts";
 import { personIn } from "./landers.ts";
@@ -27,6 +28,12 @@ import { runWatchCommand, WATCH_VERBS } from "./watches/views.ts";
 import type { Watches } from "./watches/watches.ts";
 
 const MAX_LISTED = 50;
+const WORK_FOR: Readonly<Record<string, readonly Summary["work"][]>> = {
+  "diff ": ["unlanded", "landed", "discarded", "continued"],
+  "land ": ["unlanded", "discarded"],
+  "undo ": ["landed"],
+  "discard ": ["unlanded"],
+};
 const VERBS = ["run", "list", "show", "answer", "cancel", "close", ...CHANGE_ACTIONS, "doctor", "watch"];
 const USAGE =
   "Use /pions, /pions run [profile] <task>, list [all], show <id>, answer <id>, cancel <id>, close <id> [force], diff <id>, land <id>, undo <id>, discard <id>, doctor or watch.";
@@ -40,7 +47,8 @@ export async function runCommand(
   const [, verb = "", rest = ""] = /^\s*(\S*)\s*(.*)$/s.exec(args) ?? [];
   try {
     if (verb !== "doctor") session.caller.requireTrust();
-    if (verb !== "doctor" && verb !== "watch") await recover(session.work.store);
+    if (verb !== "doctor" && verb !== "watch")
+      await Promise.all([recover(session.work.store), session.recoverLandings()]);
     if (verb === "" && ctx.mode === "tui") return await openPanel(ctx, session, watches);
     const action = CHANGE_ACTIONS.find((known) => known === verb);
     if (action) {
@@ -136,9 +144,9 @@ export function completeCommand(typed: string, session: CallerSession, watches: 
     );
     items = fitting.map(({ operationId, state, name }) => offerId(operationId, `${state} ${plain(name)}`));
   }
-  if (/^(diff|land|undo|discard) $/.test(lead) && session.ctx.isProjectTrusted()) {
+  if (Object.hasOwn(WORK_FOR, lead) && session.ctx.isProjectTrusted()) {
     const fitting = listOperations(session, true).summaries.filter(
-      ({ work }) => work && (lead === "diff " || (work === "landed") === (lead === "undo ")),
+      ({ work }) => work && WORK_FOR[lead]?.includes(work),
     );
     items = fitting.map(({ operationId, work, name }) => offerId(operationId, `${work} ${plain(name)}`));
   }

@@ -1,8 +1,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
-import { recoverLandings } from "../api/changes/checkout-claim.ts";
 import type { OwnOperation } from "../config/caller.ts";
 import { ownArguments } from "../pi/command.ts";
+import { onSessionEnd } from "../pi/session-end.ts";
 import type { PiSetup } from "../pi/setup.ts";
 import { PiCaller } from "./caller.ts";
 import { relayDialogs } from "./dialogs.ts";
@@ -67,7 +67,7 @@ export function installDelegation(
       told ??= started.ledger.read();
       return told.has(endKey(id));
     };
-    for (const note of await recoverLandings(started.work.store)) started.warn(note);
+    await started.recoverLandings();
     await started.work.resume(isKnownToHaveEnded).catch((error) => started.warn(error));
   });
   pi.on("resources_discover", () => {
@@ -98,7 +98,7 @@ export function installDelegation(
   pi.on("session_compact_failed", deliverSoon);
   pi.on("session_tree", deliverSoon);
 
-  pi.on("session_shutdown", async () => {
+  onSessionEnd(pi, async () => {
     const closing = session;
     session = undefined;
     await closing?.work.close();

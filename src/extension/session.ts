@@ -1,5 +1,6 @@
 import { EventEmitter } from "node:events";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { recoverLandings } from "../api/changes/checkout-claim.ts";
 import { Work } from "../api/work.ts";
 import { plain } from "../base/plain.ts";
 import { asRefusal } from "../base/refusal.ts";
@@ -34,6 +35,11 @@ export class CallerSession {
       this.warn(refusal);
       this.events.emit("change");
     });
+  }
+
+  /** Finishes or takes back the landings that were cut short, and tells the person. */
+  async recoverLandings(): Promise<void> {
+    for (const note of await recoverLandings(this.work.store)) this.warn(note);
   }
 
   warn(problem: unknown): void {

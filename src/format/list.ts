@@ -9,9 +9,7 @@ export function listLine(
   paintState: (state: string, shown: string) => string = (_, shown) => shown,
 ): string {
   const { operationId, state, requestedAt, endedAt, name, closed, reason, unmet, work } = summary;
-  const notes = [unmet && `${unmet} unmet`, reason !== state && reason, work, closed && "closed"]
-    .filter(Boolean)
-    .join(", ");
+  const notes = [unmet && `${unmet} unmet`, reason !== state && reason, closed && "closed"].filter(Boolean).join(", ");
   return [
     shortId(operationId),
     paintState(state, state.padEnd(9)),
@@ -19,7 +17,7 @@ export function listLine(
     duration((endedAt ?? Date.now()) - requestedAt).padStart(6),
     tokens(summary.tokens).padStart(10),
     dollars(summary.costUsd).padStart(7),
-    oneLine(`${name}${notes ? ` (${notes})` : ""}`, 120),
+    oneLine(`${work ? `[${work}] ` : ""}${name}${notes ? ` (${notes})` : ""}`, 120),
   ].join("  ");
 }
 

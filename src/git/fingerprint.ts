@@ -2,11 +2,11 @@ import type { Stats } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import type { ChangedInPlace } from "../operation/changes.ts";
-import { requireHead } from "./check.ts";
 import { blobIdOf, findFiles, modeOf, unlessMissing } from "./disk.ts";
 import { sortedOnce } from "./paths.ts";
 import { mapPooled } from "./pool.ts";
-import { gitFields, type Place } from "./run.ts";
+import { findCommit } from "./repository.ts";
+import { git, gitFields, type Place } from "./run.ts";
 import { hiddenFiles, readStatus } from "./status.ts";
 import { changesBetween, type Entry, MODE } from "./trees.ts";
 
@@ -14,7 +14,8 @@ import { changesBetween, type Entry, MODE } from "./trees.ts";
 export const Fingerprint = v.object({ head: v.string(), files: v.array(v.tuple([v.string(), v.string()])) });
 export type Fingerprint = v.InferOutput<typeof Fingerprint>;
 
-/** A larger file is known by its size and time. */
+/** A larger file is known by its size and time, and so is every file when more than this many are uncommitted. */
+const MAX_HASHED_FILES = 10_000;
 const MAX_HASHED_BYTES = 4 * 1024 * 1024;
 const NO_FILE = "none";
 const MAX_PATH_ARGUMENTS = 100;
@@ -22,17 +23,22 @@ const MAX_PATH_ARGUMENTS = 100;
 /** Writes nothing. Does not cover ignored files, or the files of submodules and nested repositories. */
 export async function takeFingerprint(checkout: Place): Promise<Fingerprint> {
   const [head, status, hidden] = await Promise.all([
-    requireHead(checkout),
+    headOrEmptyTree(checkout),
     readStatus(checkout),
     hiddenFiles(checkout),
   ]);
   const paths = sortedOnce([...status.uncommitted, ...hidden]);
   const found = await findFiles(checkout.cwd, paths);
+  const maxHashedBytes = paths.length > MAX_HASHED_FILES ? -1 : MAX_HASHED_BYTES;
   const files = await mapPooled(paths, async (path): Promise<[string, string]> => {
     checkout.signal?.throwIfAborted();
-    return [path, await digestOfFile(join(checkout.cwd, path), found.get(path), head)];
+    return [path, await digestOfFile(join(checkout.cwd, path), found.get(path), head, maxHashedBytes)];
   });
   return { head, files };
+}
+
+async function headOrEmptyTree(checkout: Place): Promise<string> {
+  return (await findCommit(checkout, "HEAD")) ?? git(checkout, ["hash-object", "-t", "tree", "--stdin"]);
 }
 
 /** Committing a file does not change it, and switching branches does. */
@@ -75,9 +81,14 @@ function pair(path: string, { mode, id }: Entry): [string, string] {
   return [path, mode === MODE.none ? NO_FILE : `${mode} ${id}`];
 }
 
-async function digestOfFile(path: string, stats: Stats | undefined, head: string): Promise<string> {
+async function digestOfFile(
+  path: string,
+  stats: Stats | undefined,
+  head: string,
+  maxHashedBytes: number,
+): Promise<string> {
   if (!stats) return NO_FILE;
-  if (stats.size > MAX_HASHED_BYTES) return `${modeOf(stats)} ${stats.size} ${stats.mtimeMs}`;
+  if (stats.size > maxHashedBytes) return `${modeOf(stats)} ${stats.size} ${stats.mtimeMs}`;
   const id = await unlessMissing(blobIdOf(path, stats, head));
   return id ? `${modeOf(stats)} ${id}` : NO_FILE;
 }

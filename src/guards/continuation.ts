@@ -7,6 +7,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import { causeOf } from "../operation/events.ts";
 import { type GuardMessage, textOf, withMessage } from "../pi/messages.ts";
+import { onSessionEnd } from "../pi/session-end.ts";
 import type { FallbackCompaction } from "./compaction.ts";
 import { FRESH_STREAK, nextStep, type Step, type Stop, tryContinue } from "./continuation-rule.ts";
 import type { Guarded } from "./install.ts";
@@ -151,7 +152,7 @@ export function installContinuation(
     phase = "compacting";
     setImmediate(() => resumeAfterCompaction(ctx, guarded.mayContinue()));
   });
-  pi.on("session_shutdown", () => {
+  onSessionEnd(pi, () => {
     phase = "idle";
   });
   return { isBusy: () => phase !== "idle" || outages?.isRestarting() === true };

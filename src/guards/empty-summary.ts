@@ -5,11 +5,11 @@ import type {
   SessionBeforeCompactEvent,
 } from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
+import { TURN_HEADING } from "../pi/messages.ts";
 import type { Guarded } from "./install.ts";
 import { pieceOf, summariseInSlices } from "./summariser.ts";
 
 const ENTRY_TYPE = "pions-summary";
-const TURN_HEADING = "\n\n---\n\n**Turn Context (split turn):**";
 
 const Repair = v.object({ summary: v.string(), firstKeptEntryId: v.string() });
 

@@ -1,4 +1,5 @@
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { causeOf } from "../operation/events.ts";
 import type { Guarded } from "./install.ts";
 import { classifyCall, type FinishedCall } from "./loop-call.ts";
 import { LAST_STRIKE, LoopDetector } from "./loop-rule.ts";
@@ -43,10 +44,12 @@ export function installLoops(pi: ExtensionAPI, guarded: Guarded): void {
         display: true,
       });
     else
-      guarded.giveUp({
-        reason: "looping",
-        message: `The agent went on looping after two warnings: ${strike.pattern}. Tell it what to try instead.`,
-      });
+      guarded.giveUp(
+        causeOf(
+          "looping",
+          `The agent went on looping after two warnings: ${strike.pattern}. Tell it what to try instead.`,
+        ),
+      );
   });
 
   const reset = (): void => detector.reset();

@@ -7,6 +7,7 @@ import { pause } from "../base/waiting.ts";
 import { causeOf } from "../operation/events.ts";
 import { isLocalFailure } from "../pi/errors.ts";
 import type { GuardMessage } from "../pi/messages.ts";
+import { onSessionEnd } from "../pi/session-end.ts";
 import type { Guarded } from "./install.ts";
 import { pauseAfter, retryAfterMs } from "./outage-rule.ts";
 
@@ -106,7 +107,7 @@ export function installOutages(pi: ExtensionAPI, guarded: Guarded, retryMessage:
       guarded.rested();
     });
   });
-  pi.on("session_shutdown", () => {
+  onSessionEnd(pi, () => {
     isRestarting = false;
     cancelStall?.();
   });

@@ -1,3 +1,5 @@
+import { NO_OUTPUT } from "../pi/messages.ts";
+
 /** A shell command that ran to its end. `output` is without the line in which Pi gives the exit code. */
 export interface ShellRun {
   readonly command: string;
@@ -9,8 +11,8 @@ const QUOTED = /'[^']*'|"(?:[^"\\]|\\.)*"|\\./gs;
 const SEPARATOR = /&&|\|\|?|[;\n]/;
 const SEARCH = /^(\w+=\S* +)*(\S*\/)?(git +grep|[efz]?grep|rg|ag|ack|pgrep)( |$)/;
 const NEVER_FAILS = /^(echo|printf)( |$)/;
-/** No output, or the counts of `grep -c`. */
-const NO_MATCH_LINE = /^(\(no output\)|(.*:)?0|)$/;
+/** A blank line, or a count of `grep -c`. */
+const NO_MATCH_LINE = /^((.*:)?0|)$/;
 const PAUSE = /^sleep +\d/;
 
 /** The simple commands of a script, with what is quoted left out. It is no parser, and need only be right for plain ones. */
@@ -24,7 +26,7 @@ export function foundNothing({ command, exitCode, output }: ShellRun): boolean {
   const script = command.replace(QUOTED, "_");
   const steps = stepsOf(script);
   if (exitCode !== 1 || !SEARCH.test(steps.at(-1) ?? "")) return false;
-  if (output.split("\n").every((line) => NO_MATCH_LINE.test(line))) return true;
+  if (output.split("\n").every((line) => line === NO_OUTPUT || NO_MATCH_LINE.test(line))) return true;
   // After `&&` the search may not have run, and the output may be the complaint of an earlier step.
   return !script.includes("&&") || steps.every((step) => SEARCH.test(step) || NEVER_FAILS.test(step));
 }

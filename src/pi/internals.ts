@@ -1,5 +1,5 @@
 // The three things that Pions needs and Pi's extension API lacks. Each wraps one public method of an exported class,
-// and e2e/pi.test.js holds each against the real Pi. docs/adr/0006-inheritance.md has the reasons.
+// and e2e/inheritance.test.js fails if Pi changes one. docs/adr/0006-inheritance.md has the reasons.
 import {
   DefaultResourceLoader,
   type Extension,

@@ -27,3 +27,9 @@ export function toolText(text: string, isError = false): AgentToolResult<undefin
 export function withMessage(boundary: Pick<BoundaryState, "entries">, message: GuardMessage): BoundaryResult {
   return { entries: [...boundary.entries, { type: "custom_message", ...message }], continue: true };
 }
+
+/** What Pi's `bash` says for a command that printed nothing. */
+export const NO_OUTPUT = "(no output)";
+
+/** Pi puts this between the two parts of a summary that splits a turn. */
+export const TURN_HEADING = "\n\n---\n\n**Turn Context (split turn):**";

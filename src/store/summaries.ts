@@ -27,7 +27,7 @@ export interface Summary {
   readonly costUsd: number;
   readonly profile?: string;
   /** Where the changed files of its worktree are. */
-  readonly work?: "unlanded" | "landed" | "discarded";
+  readonly work?: "unlanded" | "landed" | "discarded" | "continued";
   /** A short digest of each changed file's name, so that a search by file reads few logs. `*` stands for too many. */
   readonly touched?: string;
   /** How many records its log had, which tells the later of two lines. */
@@ -52,10 +52,11 @@ function touchedBy({ end, evidence, strayed }: Operation): string | undefined {
   return marks.size > MAX_TOUCHED ? "*" : [...marks].join(" ") || undefined;
 }
 
-function workOf({ end, landed, isDiscarded }: Operation): Summary["work"] {
+function workOf({ end, landed, isDiscarded, followUp }: Operation): Summary["work"] {
   if (!end?.work?.files.length) return undefined;
   if (landed) return "landed";
-  return isDiscarded ? "discarded" : "unlanded";
+  if (isDiscarded) return "discarded";
+  return followUp ? "continued" : "unlanded";
 }
 
 /** The index spares a list from reading every log. Its lines have another version whenever `Summary` changes. */

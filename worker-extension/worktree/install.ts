@@ -17,7 +17,7 @@ export function installWorktree(pi: ExtensionAPI, assignment: Assignment): RunHo
   installContainment(pi, assignment, config.offLimits ?? []);
   const isolation = isolationOf(config);
   if (!isolation) return undefined;
-  preparation ??= new Preparation(isolation);
+  preparation ??= new Preparation(isolation, assignment);
   const prepared = preparation;
 
   pi.on("before_agent_start", async ({ systemPromptOptions }) => {

@@ -15,13 +15,18 @@ export class Preparation {
   report: CopyReport | undefined;
   readonly #listed = Promise.withResolvers<void>();
 
-  constructor(isolation: Isolation) {
+  constructor(isolation: Isolation, assignment: Assignment) {
+    // A worker that answers without a tool may be done before the copy is. A follow-up copies the rest.
+    const stopper = new AbortController();
+    assignment.events.on("change", () => {
+      if (assignment.state.phase === "settled" || assignment.state.exit) stopper.abort();
+    });
     this.isolation = isolation;
     const takeReport = (report: CopyReport): void => {
       this.report = report;
       this.#listed.resolve();
     };
-    this.copied = copyIgnored({ cwd: isolation.checkout }, isolation.path, takeReport).then(
+    this.copied = copyIgnored({ cwd: isolation.checkout, signal: stopper.signal }, isolation.path, takeReport).then(
       () => undefined,
       (error) => causeOf("launch_failed", `The worktree's dependencies could not be copied: ${messageOf(error)}`),
     );

@@ -1,4 +1,5 @@
 // The steps that change a checkout. The caller holds the checkout's claim and the operation's.
+
 import { rmSync } from "node:fs";
 import { replaceSynced } from "../../base/files.ts";
 import { oneLine } from "../../base/plain.ts";
@@ -10,7 +11,9 @@ import { MAX_EVIDENCE_ENTRIES } from "../../operation/evidence.ts";
 import { type Claim, passClaim } from "../../store/claims.ts";
 import type { Journal } from "../../store/journal.ts";
 import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
+import type { Stored } from "../../store/read.ts";
 import { indexSummaries, summarize } from "../../store/summaries.ts";
+import { threadOf } from "../../store/threads.ts";
 
 /** Gives the files that somebody edited meanwhile. If there are any, the checkout is as it was. */
 export async function applyLanding(journal: Journal, landing: Landing): Promise<readonly string[]> {
@@ -43,7 +46,17 @@ export async function recoverLanding(journal: Journal, claim: Claim): Promise<st
 
 function recordOutcome(journal: Journal, { type, edited }: Outcome): void {
   journal.append({ type: "applied", outcome: type, edited: edited.slice(0, MAX_EVIDENCE_ENTRIES) });
-  indexSummaries(journal.stored.folder.store, [summarize(journal.stored)]);
+  indexThread(journal.stored);
+}
+
+/** Lists say where each operation's work is, and an earlier one's has gone on in its follow-up. */
+export function indexThread(stored: Stored): void {
+  indexSummaries(
+    stored.folder.store,
+    threadOf(stored)
+      .filter(({ operation }) => operation.end)
+      .map(summarize),
+  );
 }
 
 /** Another process removes the worktree, so that nobody waits for that. It gets the claim, so write nothing more. */

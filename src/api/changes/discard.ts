@@ -3,8 +3,7 @@ import { withClaim } from "../../owner/ended.ts";
 import { Journal } from "../../store/journal.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import { readOperation } from "../../store/read.ts";
-import { indexSummaries, summarize } from "../../store/summaries.ts";
-import { retireSoon } from "./apply.ts";
+import { indexThread, retireSoon } from "./apply.ts";
 import type { ChangeOutcome } from "./outcome.ts";
 import { checkNewest, readDiff } from "./recorded.ts";
 
@@ -17,7 +16,7 @@ export function discard(folder: OperationFolder, by: string): Promise<ChangeOutc
     if (landed || landing) throw new Refusal("forbidden", `Operation ${folder.id} is landed. Undo that first.`);
     checkNewest(journal.stored);
     if (!isDiscarded) journal.append({ type: "discarded", by });
-    indexSummaries(folder.store, [summarize(journal.stored)]);
+    indexThread(journal.stored);
     await retireSoon(folder, claim);
     return { type: "discarded", stored: journal.stored };
   });

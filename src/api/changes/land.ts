@@ -45,8 +45,8 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
   const { work, isolation } = recordedOf(stored);
   if (stored.operation.landed) return { type: "already_landed", stored };
   checkNewest(stored);
+  if (work.files.length === 0) return { type: "nothing_to_land", stored };
   const base = landingBase(stored);
-  if (base === work.tree) return { type: "nothing_to_land", stored };
   const stack = [stored, ...unlandedSources(stored)];
   const failed = lander.isForced ? undefined : failedCheck(stack);
   if (failed !== undefined) return { type: "check_failed", command: failed, stored };

@@ -116,6 +116,7 @@ export function register<Schema extends InputSchema>(
         const session = current();
         if (!session) throw new Refusal("unavailable", "Pions did not start in this session. Run /reload to see why.");
         session.caller.requireTrust();
+        await session.recoverLandings();
 
         const update = (partial: Reply): void => onUpdate?.(asResult(partial));
         const reply = await tool.run(parseInput(input, params), { session, toolCallId, ctx, signal, update });

@@ -38,9 +38,8 @@ function changeActions(session: CallerSession, folder: OperationFolder): PanelAc
     needs: "twice",
     async run(_text, panel) {
       const outcome = await changeWork(action, folder, personIn(session), () => personLander(session, panel.confirm));
-      const [first = "", ...rest] = plain(changeText(outcome)).split("\n");
-      if (rest.length > 0) panel.show(() => [first, ...rest]);
-      return first;
+      panel.show(() => plain(changeText(outcome)).split("\n"));
+      return "";
     },
   });
   if (landed) return [diff, change("u", "undo")];

@@ -41,13 +41,15 @@ function draw(workers: readonly Snapshot[], theme: Theme, terminalRows: number):
 /** Keeps one live line for each unfinished operation above Pi's editor, and nothing when there is none. */
 export function showWorkers({ ctx, work, events }: CallerSession): void {
   if (ctx.mode !== "tui") return;
+  // `ctx` throws once its session has been disposed of, which is when the widget must go.
+  const { ui } = ctx;
   let appearing: NodeJS.Timeout | undefined;
   let ticker: NodeJS.Timeout | undefined;
   let redraw: (() => void) | undefined;
 
   const show = (): void => {
     ticker = setInterval(() => redraw?.(), TICK_MS).unref();
-    ctx.ui.setWidget("pions", (tui, theme) => {
+    ui.setWidget("pions", (tui, theme) => {
       redraw = () => tui.requestRender();
       return lines(() => draw(work.tracker.unfinished, theme, tui.terminal.rows));
     });
@@ -55,7 +57,7 @@ export function showWorkers({ ctx, work, events }: CallerSession): void {
   const hide = (): void => {
     clearTimeout(appearing);
     clearInterval(ticker);
-    if (ticker) ctx.ui.setWidget("pions", undefined);
+    if (ticker) ui.setWidget("pions", undefined);
     appearing = undefined;
     ticker = undefined;
     redraw = undefined;

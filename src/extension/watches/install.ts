@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { CONTINUATION_TYPE } from "../../guards/nudges.ts";
+import { onSessionEnd } from "../../pi/session-end.ts";
 import { PACKAGE_ROOT } from "../../process/programs.ts";
 import type { Notice } from "../notices/sender.ts";
 import type { CallerSession } from "../session.ts";
@@ -69,7 +70,7 @@ export function installWatches(pi: ExtensionAPI, current: () => CallerSession | 
   pi.on("session_tree", (_event, ctx) => {
     if (ctx.isProjectTrusted()) watches?.load({ reason: "the session moved to another branch.", spares: () => false });
   });
-  pi.on("session_shutdown", async () => {
+  onSessionEnd(pi, async () => {
     const closing = watches;
     watches = undefined;
     clearTimeout(mergeTimer);
