@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
+import { withLease } from "../base/lease.ts";
 import { Refusal } from "../base/refusal.ts";
 import { dropRefs } from "../git/index.ts";
 import { isolationOf } from "../operation/configuration.ts";
@@ -85,7 +86,9 @@ export async function remove(id: string | undefined, options: RemoveOptions): Pr
       removeFolder(folder, stored?.operation.request.caller.sessionId);
     });
   }
-  for (const store of new Set(folders.map((folder) => folder.store))) dropFromIndex(store);
+  for (const store of new Set(folders.map((folder) => folder.store))) {
+    await withLease(store.summaries, undefined, () => dropFromIndex(store));
+  }
   print(
     options,
     () => ({ removed: folders.map((folder) => folder.id) }),
