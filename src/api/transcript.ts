@@ -1,8 +1,10 @@
 import { existsSync } from "node:fs";
-import { clip, plain } from "../base/plain.ts";
+import { clip, oneLine, plain } from "../base/plain.ts";
+import { Refusal } from "../base/refusal.ts";
 import { type Entry, entryOf, lineBlocks } from "../pi/session-entries.ts";
 import type { RepositoryStore } from "../store/layout.ts";
 import type { Summary } from "../store/summaries.ts";
+import { listStore } from "../store/summaries.ts";
 
 const MAX_MATCHES = 20;
 const EXCERPT_CHARS = 500;
@@ -72,7 +74,7 @@ function excerpt(text: string, index: number): string {
 }
 
 /** An entry with its neighbours in file order, or nothing when the session has no such entry. */
-export async function readAround(
+async function readAround(
   store: RepositoryStore,
   thread: Thread,
   entryId: string,
@@ -93,4 +95,29 @@ export async function readAround(
   return shown.map((entry) =>
     attribute({ ...entry, text: clip(plain(clip(entry.text, ENTRY_CHARS)), ENTRY_CHARS) }, thread),
   );
+}
+
+/** The repository's threads, by the one that was last asked for. */
+export function threadsIn(store: RepositoryStore): Thread[] {
+  const threads = new Map<string, Thread>();
+  for (const summary of listStore(store).summaries) {
+    const newer = threads.get(summary.thread);
+    threads.set(summary.thread, newer ? [...newer, summary] : [summary]);
+  }
+  return [...threads.values()];
+}
+
+/** An entry and its neighbours, from the first of these threads that has it. */
+export async function findEntry(
+  store: RepositoryStore,
+  threads: readonly Thread[],
+  entryId: string,
+  before: number,
+  after: number,
+): Promise<Found[]> {
+  for (const thread of threads) {
+    const entries = await readAround(store, thread, entryId, before, after);
+    if (entries.length > 0) return entries;
+  }
+  throw new Refusal("not_found", `There is no entry "${oneLine(entryId, 60)}". A search gives entry ids.`);
 }

@@ -1,4 +1,4 @@
-import { type Found, hasSession, readAround, searchThreads, type Thread } from "../api/transcript.ts";
+import { type Found, findEntry, hasSession, searchThreads, type Thread, threadsIn } from "../api/transcript.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine, quote } from "../base/plain.ts";
 import { Refusal } from "../base/refusal.ts";
@@ -6,7 +6,6 @@ import { findRepository } from "../git/locate.ts";
 import { type Entry, entryOf, lineBlocks } from "../pi/session-entries.ts";
 import { RepositoryStore } from "../store/layout.ts";
 import { readOperation } from "../store/read.ts";
-import { listStore } from "../store/summaries.ts";
 import { locate } from "./find.ts";
 import { type Options, print } from "./output.ts";
 
@@ -23,18 +22,13 @@ interface Sessions {
   readonly threads: readonly Thread[];
 }
 
-function threadsIn(store: RepositoryStore): Thread[] {
-  const threads = new Map<string, Thread>();
-  for (const summary of listStore(store).summaries) {
-    const newer = threads.get(summary.thread);
-    threads.set(summary.thread, newer ? [...newer, summary] : [summary]);
-  }
-  return [...threads.values()].filter((thread) => hasSession(store, thread));
+function withSessions(store: RepositoryStore): Thread[] {
+  return threadsIn(store).filter((thread) => hasSession(store, thread));
 }
 
 function sessionOf(id: string): Sessions {
   const { folder, operation } = readOperation(locate(id));
-  const threads = threadsIn(folder.store).filter(([latest]) => latest.thread === operation.request.thread);
+  const threads = withSessions(folder.store).filter(([latest]) => latest.thread === operation.request.thread);
   if (threads.length > 0) return { store: folder.store, threads };
   const why = "it was ephemeral, never began, or the file was removed";
   throw new Refusal("not_found", `Operation ${folder.id} has no session file: ${why}.`);
@@ -42,7 +36,7 @@ function sessionOf(id: string): Sessions {
 
 function sessionsHere(withClosed: boolean): Sessions {
   const store = RepositoryStore.of(findRepository(process.cwd()));
-  return { store, threads: threadsIn(store).filter(([latest]) => withClosed || !latest.closed) };
+  return { store, threads: withSessions(store).filter(([latest]) => withClosed || !latest.closed) };
 }
 
 function wholeNumber(option: string, given: string): number {
@@ -60,14 +54,10 @@ async function readWhole({ store, threads }: Sessions): Promise<Entry[]> {
   return entries;
 }
 
-async function readEntry({ store, threads }: Sessions, entryId: string, options: TranscriptOptions): Promise<Found[]> {
+function readEntry({ store, threads }: Sessions, entryId: string, options: TranscriptOptions): Promise<Found[]> {
   const before = wholeNumber("--before", options.before);
   const after = wholeNumber("--after", options.after);
-  for (const thread of threads) {
-    const entries = await readAround(store, thread, entryId, before, after);
-    if (entries.length > 0) return entries;
-  }
-  throw new Refusal("not_found", `There is no entry "${oneLine(entryId, 60)}". A search gives entry ids.`);
+  return findEntry(store, threads, entryId, before, after);
 }
 
 function entryText(entry: Entry | Found): string {

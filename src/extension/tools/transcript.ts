@@ -1,11 +1,9 @@
 import * as v from "valibot";
 import { find } from "../../api/find.ts";
-import { listThreads } from "../../api/list.ts";
-import { type Found, hasSession, readAround, searchThreads, type Thread } from "../../api/transcript.ts";
+import { type Found, findEntry, hasSession, searchThreads, type Thread, threadsIn } from "../../api/transcript.ts";
 import { oneLine, quote } from "../../base/plain.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { readOperation } from "../../store/read.ts";
-import { listStore } from "../../store/summaries.ts";
 import type { CallerSession } from "../session.ts";
 import type { Tool } from "./define.ts";
 import { flag, text, upTo } from "./fields.ts";
@@ -49,26 +47,17 @@ export const transcriptTool: Tool<typeof Input> = {
         more,
       );
     }
-    for (const thread of threads) {
-      const entries = await readAround(session.work.store, thread, entryId ?? "", before, after);
-      if (entries.length > 0) return entriesReply(entries, "In file order.", 0);
-    }
-    throw new Refusal("not_found", `There is no entry "${oneLine(entryId ?? "", 60)}". A search gives entry ids.`);
+    return entriesReply(
+      await findEntry(session.work.store, threads, entryId ?? "", before, after),
+      "In file order.",
+      0,
+    );
   },
 };
 
 function pickThreads(session: CallerSession, operationId: string | undefined, all: boolean | undefined): Thread[] {
-  const wanted = operationId
-    ? [readOperation(find(session.work, operationId)).operation.request.thread]
-    : listThreads(session.work.store, undefined)
-        .summaries.filter(({ closed }) => all || !closed)
-        .map(({ thread }) => thread);
-  const threads = new Map<string, Thread>();
-  for (const summary of listStore(session.work.store).summaries) {
-    const newer = threads.get(summary.thread);
-    threads.set(summary.thread, newer ? [...newer, summary] : [summary]);
-  }
-  return wanted.map((id) => threads.get(id)).filter((thread) => thread !== undefined);
+  const wanted = operationId && readOperation(find(session.work, operationId)).operation.request.thread;
+  return threadsIn(session.work.store).filter(([{ thread, closed }]) => (wanted ? thread === wanted : all || !closed));
 }
 
 function entriesReply(entries: readonly Found[], note: string, more: number): Reply {
