@@ -1,8 +1,10 @@
 // How a Pi session's model, or its person, changes the checkout.
+
 import type { ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import { matchesKey } from "@earendil-works/pi-tui";
 import type { Lander } from "../api/changes/land.ts";
 import { shellWord } from "../base/figures.ts";
-import { plain, quote } from "../base/plain.ts";
+import { oneLine, plain, quote } from "../base/plain.ts";
 import { Refusal } from "../base/refusal.ts";
 import { findCheckout } from "../git/locate.ts";
 import { runThroughBash } from "../pi/bash.ts";
@@ -50,21 +52,35 @@ export function personLander(
   session: CallerSession,
   confirm: (title: string, message: string) => Promise<boolean>,
 ): Lander {
-  const closing = new AbortController();
-  const abort = (): void => closing.abort();
+  const stopper = new AbortController();
+  const stop = (): void => stopper.abort(new Refusal("forbidden", "The check was stopped, and nothing was landed."));
   return {
     by: personIn(session),
     checkout: findCheckout(session.caller.cwd),
-    signal: closing.signal,
+    signal: stopper.signal,
     runner: {
       async allow(commands, wasConfined) {
         const where = wasConfined || bashReplacer(session.pi) ? ", outside any sandbox" : "";
         if (await confirm(`Run this on the merged files first${where}?`, plain(commands.join("\n")))) return;
         throw new Refusal("forbidden", "Nothing was landed, since the check did not run on the merged files.");
       },
-      run(command, cwd) {
-        session.work.events.once("closed", abort);
-        return runInShell(command, cwd, closing.signal).finally(() => session.work.events.off("closed", abort));
+      async run(command, cwd) {
+        const {
+          ctx: { ui, mode },
+          work,
+        } = session;
+        ui.notify(`Running ${oneLine(command, 100)} on the merged files.${mode === "tui" ? " Escape stops it." : ""}`);
+        const stopListening = ui.onTerminalInput((data) => {
+          if (matchesKey(data, "escape")) stop();
+          return undefined;
+        });
+        work.events.once("closed", stop);
+        try {
+          return await runInShell(command, cwd, stopper.signal);
+        } finally {
+          stopListening();
+          work.events.off("closed", stop);
+        }
       },
     },
   };

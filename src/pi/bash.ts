@@ -1,4 +1,9 @@
-import type { AgentToolResult, ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import type {
+  AgentToolResult,
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionToolContext,
+} from "@earendil-works/pi-coding-agent";
 import * as v from "valibot";
 
 /** Pi's last line, which goes on when the shell had exited and something else held its pipes. */
@@ -32,13 +37,15 @@ export async function runThroughBash(
   pi: ExtensionAPI,
   ctx: ExtensionToolContext,
   command: string,
-  timeout?: number,
+  { timeout, onUpdate }: { timeout?: number; onUpdate?: AgentToolUpdateCallback } = {},
 ): Promise<BashOutcome> {
   const commandsRun = new Map<string, unknown>();
   const stopListening = pi.on("tool_result", ({ toolCallId, input }) => {
     commandsRun.set(toolCallId, input.command);
   });
-  const { toolCall, result, isError } = await ctx.executeTool("bash", { command, timeout }).finally(stopListening);
+  const { toolCall, result, isError } = await ctx
+    .executeTool("bash", { command, timeout }, { onUpdate })
+    .finally(stopListening);
   const text = firstText(result);
   // Pi gives no `tool_result` for a call that was blocked.
   if (!commandsRun.has(toolCall.id)) return { type: "refused", reason: text };

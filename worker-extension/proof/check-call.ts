@@ -42,10 +42,10 @@ export function installCheckCall(
     exposure: "model-only",
     parameters: Type.Object({ command: Type.String() }),
     prepareLoadout: () => ({ hiddenDeclarations: [CHECK_TOOL] }),
-    async execute(id, _params, _signal, _onUpdate, ctx) {
+    async execute(id, _params, _signal, onUpdate, ctx) {
       if (id !== awaitedId) return toolText("The check runs by itself once you have answered.", true);
       awaitedId = undefined;
-      return runCheck(pi, ctx, assignment, command);
+      return runCheck(pi, ctx, assignment, command, onUpdate);
     },
   });
   pi.on("context", ({ messages }) => ({ messages: withoutCheckCalls(messages) }));

@@ -1,4 +1,9 @@
-import type { AgentToolResult, ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import type {
+  AgentToolResult,
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionToolContext,
+} from "@earendil-works/pi-coding-agent";
 import { orLog } from "../../src/base/diagnostics.ts";
 import { digestOf } from "../../src/base/digest.ts";
 import { findCheckout } from "../../src/git/locate.ts";
@@ -28,13 +33,14 @@ export async function runCheck(
   ctx: ExtensionToolContext,
   assignment: Assignment,
   command: string,
+  onUpdate: AgentToolUpdateCallback | undefined,
 ): Promise<AgentToolResult<undefined>> {
   const { proof, config, answer } = assignment;
   const cwd = findCheckout(config.cwd);
   const tree =
     cwd && (await orLog("name the tree that a check runs on", treeIdOf({ cwd }, config.worktreeStart?.measuredFrom)));
   proof.isChecking = true;
-  const outcome = await runThroughBash(pi, ctx, command).finally(() => {
+  const outcome = await runThroughBash(pi, ctx, command, { onUpdate }).finally(() => {
     proof.isChecking = false;
   });
   // A run that a person or a cancel stopped says nothing of the work.

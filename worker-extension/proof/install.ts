@@ -19,10 +19,10 @@ export function installProof(
   const isFinal = (): boolean => mayRemind() && assignment.state.inbox.length === 0 && !reminders.isDue();
   if (check !== undefined) installCheckCall(pi, assignment, check, () => isFinal() && (!schema || answer.hasData));
   if (!schema) return;
-  installTypedAnswer(pi, assignment, schema, mayRemind, async (ctx) => {
+  installTypedAnswer(pi, assignment, schema, mayRemind, async (ctx, onUpdate) => {
     const reminder = mayRemind() ? reminders.take() : undefined;
     if (reminder) return toolText(`Your answer is recorded. ${reminder.content}`);
     const isCheckDue = check !== undefined && isFinal() && !proof.hasPassed && !proof.failure;
-    return isCheckDue ? runCheck(pi, ctx, assignment, check) : endRun(assignment, "Your answer is recorded.");
+    return isCheckDue ? runCheck(pi, ctx, assignment, check, onUpdate) : endRun(assignment, "Your answer is recorded.");
   });
 }

@@ -1,5 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { AgentToolResult, ExtensionAPI, ExtensionToolContext } from "@earendil-works/pi-coding-agent";
+import type {
+  AgentToolResult,
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionToolContext,
+} from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { isAnswered } from "../../src/guards/final-check.ts";
 import { ANSWER_TOOL } from "../../src/operation/configuration.ts";
@@ -26,7 +31,7 @@ export function installTypedAnswer(
   assignment: Assignment,
   schema: AnswerSchema,
   mayRemind: () => boolean,
-  conclude: (ctx: ExtensionToolContext) => Promise<AgentToolResult<undefined>>,
+  conclude: (ctx: ExtensionToolContext, onUpdate?: AgentToolUpdateCallback) => Promise<AgentToolResult<undefined>>,
 ): void {
   const { proof, answer, collector } = assignment;
   const { parameters, isWrapped } = parametersFor(schema);
@@ -39,13 +44,13 @@ export function installTypedAnswer(
     exposure: "model-only",
     executionMode: "sequential",
     parameters: Type.Unsafe<Record<string, unknown>>(parameters),
-    async execute(id, given, _signal, _onUpdate, ctx) {
+    async execute(id, given, _signal, onUpdate, ctx) {
       // Pi converts values to fit, as null to 0, which would be an answer that the worker never gave.
       if (!isDeepStrictEqual(given, asWritten.get(id)))
         return toolText("A value has another type than the schema gives it. Correct it.", true);
       asWritten.delete(id);
       answer.giveData(JSON.stringify(isWrapped ? given.answer : given));
-      return conclude(ctx);
+      return conclude(ctx, onUpdate);
     },
   });
   pi.on("before_agent_start", ({ systemPromptOptions }) => {

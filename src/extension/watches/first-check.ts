@@ -41,7 +41,9 @@ export async function checkThroughGates(
   if (replacer) await needAgreement(ctx, `The extension ${replacer} has replaced bash`, command);
 
   const input = JSON.stringify({ monitorId: id, cursor });
-  const outcome = await runThroughBash(pi, ctx, `${command} <<'INPUT'\n${input}\nINPUT`, spec.timeoutSeconds);
+  const outcome = await runThroughBash(pi, ctx, `${command} <<'INPUT'\n${input}\nINPUT`, {
+    timeout: spec.timeoutSeconds,
+  });
   if (outcome.type === "refused") {
     throw new Refusal("forbidden", `The watch's command was refused: ${oneLine(outcome.reason, 500)}`);
   }
