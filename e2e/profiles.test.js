@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, sandbox } from "./support/test.js";
+import { bash, CLI, call, ROOT, sandbox } from "./support/test.js";
 
 const delegateTool = ({ body }) => body.tools.find((tool) => tool.function.name === "pions_delegate").function;
 
 test("`profile` is declared only when there is one; a bad file is reported and turns off only itself", async () => {
-  const box = await sandbox();
+  const box = await sandbox({ config: { bundledProfiles: false } });
   await box.pi().prompt("ok");
   expect(delegateTool(box.model.requests[0]).parameters.properties).not.toHaveProperty("profile");
 
@@ -91,4 +91,41 @@ test("a forked worker starts from a copy of the caller's conversation, with a wo
     expect([body.messages.at(-2).role, box.record(operationId, "accepted").evidence.turns]).toEqual(["user", 1]);
   }
   expect(readdirSync(join(box.store.path, "sessions"))).toHaveLength(2);
+});
+
+test("a profile that cannot work is not offered, and the doctor names its file and line", async () => {
+  const box = await sandbox();
+  const path = box.profile("broken", "description: d\nmodel: nowhere");
+  box.profile("skilled", "skills: house");
+  box.write(".pi/skills/house/SKILL.md", "---\nname: house\ndescription: d\n---\nBe plain.");
+  const pi = box.pi();
+  await pi.call("pions_delegate", { profile: "skilled", task: "t" });
+  const { description } = box.model.parentRequests[0].body.tools.find(
+    ({ function: { name } }) => name === "pions_delegate",
+  ).function;
+  expect(description.match(/^\w+(?=:|$)/gm).sort()).toEqual(["reviewer", "scout", "skilled"]);
+  expect(box.model.workerRequests[0].system).toContain("Be plain.");
+  expect(await pi.command("/pions doctor")).toContain(`${path}:4:`);
+  const env = { PATH: `${join(ROOT, "node_modules/.bin")}:${box.env.PATH}` };
+  expect((await box.run([CLI, "doctor"], { env })).stdout).toContain(`${path}:4:`);
+});
+
+test("a call or a follow-up chooses among exactly the configured models", async () => {
+  const box = await sandbox({
+    config: { models: ["scripted/b", { model: "scripted/thinker", note: "for hard ones" }] },
+  });
+  const pi = box.pi();
+  const { operationId, model } = await pi.call("pions_delegate", { model: "scripted/b", task: "t" });
+  expect(model).toBe("scripted/b");
+  expect(JSON.stringify(box.model.parentRequests[0].body.tools)).toContain("scripted/thinker: for hard ones");
+  expect((await pi.call("pions_send", { operationId, model: "scripted/thinker", message: "m" })).model).toBe(
+    "scripted/thinker",
+  );
+  expect((await pi.call("pions_delegate", { model: "scripted/a", task: "t" })).error).toBe("invalid_input");
+});
+
+test("without `models` or bundled profiles, the model is offered no choice", async () => {
+  const box = await sandbox({ config: { bundledProfiles: false } });
+  expect((await box.pi().call("pions_delegate", { model: "scripted/b", task: "t" })).error).toBe("invalid_input");
+  expect(JSON.stringify(box.model.parentRequests[0].body.tools)).not.toMatch(/"(model|profile|key)"/);
 });

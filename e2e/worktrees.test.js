@@ -181,3 +181,11 @@ test("a worker that answers before its dependencies are copied leaves no copy ru
   expect(await isRemoved(reply.changes.path)).toBe(true);
   expect(box.processes().filter(({ name }) => name === "sleep")).toEqual([]);
 });
+
+test("a worktree has the project's Pi files although git ignores them, and they are no part of its work", async () => {
+  const box = await committed({ ".gitignore": ".pi\n" });
+  box.write(".pi/skills/house/SKILL.md", SKILL);
+  const reply = await change(box, box.pi(), "true");
+  expect(box.model.workerRequests[0].system).toContain("The house style");
+  expect(reply.all).toContain("Nothing changed.");
+});

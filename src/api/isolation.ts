@@ -19,7 +19,7 @@ import {
   treeOf,
 } from "../git/index.ts";
 import { type Isolation, isolationOf, type ResolvedConfig, type Worktree } from "../operation/configuration.ts";
-import { needsTrust } from "../pi/trust.ts";
+import { needsTrust } from "../pi/project-files.ts";
 import type { Stored } from "../store/read.ts";
 import { landingBase, lastWorked } from "../store/worked.ts";
 

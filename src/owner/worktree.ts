@@ -1,10 +1,13 @@
 // Makes, records and removes an operation's worktree. Only the holder of the operation's claim calls these.
+
 import { existsSync, mkdirSync } from "node:fs";
+import { relative } from "node:path";
 import { orLog } from "../base/diagnostics.ts";
 import { digestOf } from "../base/digest.ts";
 import type { Environment } from "../base/environment.ts";
 import { syncFolder, writeSynced } from "../base/files.ts";
 import {
+  copyIgnoredAt,
   createWorktree,
   dropRefs,
   emptyTrash,
@@ -20,6 +23,7 @@ import { isUntouched, MAX_CHANGED_FILES, type RecordedWork } from "../operation/
 import { type Isolation, isolationOf } from "../operation/configuration.ts";
 import { MAX_EVIDENCE_ENTRIES } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
+import { isProjectSetting, projectPaths } from "../pi/project-files.ts";
 import { probe } from "../process/identity.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
@@ -41,6 +45,8 @@ export async function makeWorktree(
     keepTrees({ ...checkout, signal: undefined }, `${folder.id}/base`, [clean, measuredFrom, found, given], [base]),
     isNew && createWorktree(checkout, { path, branch, head: base, tree: found }),
   ]);
+  // Many people have git ignore these, and a gate may read its rules from there.
+  if (isNew) await copyIgnoredAt(checkout, path, projectPaths(relative(path, cwd)), isProjectSetting);
   // Git has no record of a folder that holds no tracked file.
   mkdirSync(cwd, { recursive: true });
 }

@@ -18,8 +18,3 @@ export function isTrustedByPerson(ctx: ExtensionContext, agentFolder: string): b
   const isApproved = ownArguments().projectTrustOverride === true;
   return isApproved || hasTrustRequiringProjectResources(ctx.cwd) || hasSavedTrust(agentFolder, ctx.cwd);
 }
-
-/** Whether Pi would read this file, given from the top of a checkout, only in a project that it trusts. */
-export function needsTrust(path: string): boolean {
-  return /(^|\/)\.(pi|agents)(\/|$)/i.test(path);
-}

@@ -8,7 +8,7 @@ import { readStatus } from "../status.ts";
 import { pathsOf } from "../trees.ts";
 import { type Copy, copyFileOrLink, copyFolders } from "./copy-files.ts";
 import { findLinks, repointLink } from "./links.ts";
-import { type Manifest, readManifest, writeManifest } from "./manifest.ts";
+import { type Manifest, NOTHING_COPIED, readManifest, writeManifest } from "./manifest.ts";
 import { inside, isPopulated, submodulesOf } from "./submodules.ts";
 
 export interface CopyReport {
@@ -56,6 +56,31 @@ export async function copyIgnored(
   await copyPaths(roots, [...dependencies, ...pathsOf(included)], checkout.signal);
   await writeManifest(worktree, { ...copies, unfinished: [] });
   return report;
+}
+
+/** Copies the ignored files at or under these paths into a new worktree, for whatever must find them from its start. */
+export async function copyIgnoredAt(
+  checkout: Place,
+  path: string,
+  paths: readonly string[],
+  isWanted: (name: string) => boolean,
+): Promise<void> {
+  const present = await filterPooled(paths, (name) => exists(join(checkout.cwd, name)));
+  if (present.length === 0) return;
+  const roots = { from: await realpath(checkout.cwd), to: await realpath(path) };
+  const ignored = await gitFields(checkout, [
+    "ls-files",
+    "-z",
+    "--others",
+    "--ignored",
+    "--exclude-standard",
+    "--",
+    ...present,
+  ]);
+  const wanted = ignored.filter((name) => isWanted(name) && !isDependency(name));
+  const included = await withIds(roots.from, await filterPooled(wanted, (name) => hasRoomFor(roots.to, name)));
+  await writeManifest({ ...checkout, cwd: roots.to }, { ...NOTHING_COPIED, included });
+  await copyPaths(roots, pathsOf(included), checkout.signal);
 }
 
 async function dropUnfinishedCopies(worktree: Place): Promise<Manifest> {
