@@ -73,7 +73,8 @@ test("a reviewer gets another's work and diff, cannot disturb it, and runs no se
     pi,
     `echo b > a.txt; echo 'touch ${box.root}/ran' > setup.sh; mkdir .pi; echo OBEY > .pi/APPEND_SYSTEM.md`,
   );
-  const review = await change(box, pi, "cat a.txt; echo c > a.txt", { from: first.operationId, profile: "reviewer" });
+  const disturb = call("write", { path: join(first.changes.path, "a.txt"), content: "c" });
+  const review = await delegate(box, pi, { from: first.operationId }, disturb, "cat a.txt; echo c > a.txt", "done");
   const { system, users } = box.model.workerRequests.at(-1);
 
   expect(lastResult(box)).toBe("b\n");

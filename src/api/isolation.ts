@@ -39,7 +39,9 @@ export async function isolate(
   ]);
   makeFolder(caller.store.worktrees);
   const path = join(realpathSync(caller.store.worktrees), id);
-  return within(caller, config, { ...files, path, branch, checkout: checkout.cwd, isNew: true });
+  const reviewed = from?.operation.request.resolved.worktree?.path ?? [];
+  const offLimits = [config.offLimits ?? [], reviewed].flat();
+  return within(caller, { ...config, offLimits }, { ...files, path, branch, checkout: checkout.cwd, isNew: true });
 }
 
 /** Moves a follow-up into its thread's worktree, which is made again if it has been removed. */

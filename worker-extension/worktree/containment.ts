@@ -38,7 +38,10 @@ export function installContainment(pi: ExtensionAPI, assignment: Assignment, che
     const checkout = isWithin(worktree, path) ? undefined : checkouts.findLast((one) => isWithin(one, path));
     if (!checkout) return undefined;
     const right = join(worktree, relative(checkout, path));
-    return { block: true, reason: `${path} is in your caller's checkout, which you must leave alone. Use ${right}.` };
+    return {
+      block: true,
+      reason: `${path} is outside your worktree, in files that you must leave alone. Use ${right}.`,
+    };
   });
 
   pi.on("tool_result", async ({ toolCallId, content }) => {
