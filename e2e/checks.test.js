@@ -192,3 +192,29 @@ test("a bad schema is refused before anything starts", async () => {
   expect(reply).toMatchObject({ error: "invalid_input", text: expect.stringContaining("properties.a.type") });
   expect((await box.cliJson("list")).operations).toEqual([]);
 });
+
+test("a later operation cannot replace the check of the work that it was started from", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const failed = await change(box, pi, "touch bad", { check: "test ! -e bad" });
+  const cover = await change(box, pi, "touch more", { from: failed.operationId, check: "true" });
+  expect(await act(pi, "land", cover)).toMatchObject({
+    error: "check_failed",
+    text: expect.stringContaining("test ! -e bad"),
+  });
+  expect(box.git("status", "--short")).toBe("");
+});
+
+test.each([undefined, "true"])(
+  "with the setup %s, a reviewer and the merged check have the packages that the work added",
+  async (setup) => {
+    const box = await committed({ ".gitignore": "node_modules\n", "package.json": "{}", ".pions.json": { setup } });
+    box.write("node_modules/old/i.js", "");
+    const pi = box.pi();
+    const check = "ls node_modules/old node_modules/new";
+    const work = await change(box, pi, "mkdir node_modules/new; echo '{ }' > package.json", { check });
+    expect((await change(box, pi, "true", { from: work.operationId, check })).state).toBe("completed");
+    box.write("moved", "");
+    expect((await act(pi, "land", work)).text).toContain("check passed on the merged files");
+  },
+);

@@ -116,3 +116,13 @@ test("why lists the operations that changed a file, newest first, and cost adds 
     { key: "scripted/b", operations: 1, tokens: 220 },
   ]);
 });
+
+test("a notice keeps the result's digest and the log's head in its details", async () => {
+  const box = await sandbox();
+  const pi = box.pi();
+  const id = await pi.background("t");
+  await expect.poll(async () => (await pi.notices()).length).toBe(1);
+  const [{ result, head }] = (await pi.notices())[0].details.operations;
+  expect(result.sha256).toBe(sha256("answer: t"));
+  expect((await box.cli("verify", id, "--head", head)).code).toBe(0);
+});

@@ -291,7 +291,7 @@ test("a watch's check ends with a Pi that is killed", async () => {
   await pi.command(`/pions watch start ${JSON.stringify(watch)}`);
   await expect.poll(() => existsSync(join(box.repo, "check")) && isRunning(box.read("check"))).toBe(true);
   expect(await pi.command(`/pions watch show ${(await pi.command("/pions watch list")).slice(0, 8)}`)).toMatch(
-    /Last check: none\nNext check: none\nDeadline: none\nLog: .*\.pi\/logs\/monitor\/w-\w{8}\.jsonl/,
+    /Last poll: none\nNext poll: none\nDeadline: none\nLog: .*\.pi\/logs\/monitor\/w-\w{8}\.jsonl/,
   );
   await pi.kill();
   await expect.poll(() => isRunning(box.read("check"))).toBe(false);

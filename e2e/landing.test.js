@@ -75,6 +75,11 @@ test.each([false, true])("work that builds on another's lands whole, the other l
   if (isLanded) await act(pi, "land", first);
   await act(pi, "land", second);
   expect(box.read("one") + box.read("shared")).toBe("one\nfinal\n");
+  expect((await box.cliJson("why", "one")).operations).toMatchObject([{ where: "landed" }]);
+  expect(await isRemoved(first.changes.path)).toBe(true);
+  await act(pi, "undo", second);
+  expect(existsSync(join(box.repo, "one"))).toBe(isLanded);
+  expect((await box.cliJson("show", first.operationId)).changes.landed).toBe(isLanded);
 });
 
 test("discarded work loses its worktree, and its piped diff still applies", async () => {

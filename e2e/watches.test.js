@@ -151,7 +151,7 @@ test("the fifth failure in a row pauses and warns, `notify` shows a card that th
   expect(await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).toContain("Send one first");
   await pi.prompt("ok");
   const [id] = (await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).split(" ");
-  await expect.poll(() => pi.notifications().at(-1)).toMatch(/paused: five checks in a row failed.*not json/);
+  await expect.poll(() => pi.notifications().at(-1)).toMatch(/paused: five polls in a row failed.*not json/);
   expect([checks(), pi.statusLine, pi.events.some(({ statusText }) => statusText === "watches 1 retrying")]).toEqual([
     5,
     "watches 1 paused",

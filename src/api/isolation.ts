@@ -1,4 +1,5 @@
 // Decides which files a worker's worktree starts with. It writes git objects, and nothing that anybody would see.
+
 import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import { makeFolder } from "../base/files.ts";
@@ -18,10 +19,11 @@ import {
   takeSnapshot,
   treeOf,
 } from "../git/index.ts";
+import { listsPackages } from "../git/paths.ts";
 import { type Isolation, isolationOf, type ResolvedConfig, type Worktree } from "../operation/configuration.ts";
 import { needsTrust } from "../pi/project-files.ts";
 import type { Stored } from "../store/read.ts";
-import { landingBase, lastWorked } from "../store/worked.ts";
+import { hasLanded, landingBase, lastWorked } from "../store/worked.ts";
 
 type Files = Omit<Isolation, "path" | "branch" | "checkout" | "isNew">;
 
@@ -102,7 +104,9 @@ async function filesFrom(checkout: Place, source: Stored): Promise<Files> {
   const isolation = isolationOf(request.resolved);
   if (!isolation || !end.work) throw new Refusal("not_found", `Operation ${id} has no work on record to start from.`);
   const { tree } = end.work;
-  return { ...allOf(isolation.base, isolation.clean), given: tree, measuredFrom: tree, from: id };
+  const hasOwnPackages = (await changedFiles(checkout, isolation.clean, tree)).some(({ path }) => listsPackages(path));
+  const packagesFrom = hasOwnPackages ? isolation.path : undefined;
+  return { ...allOf(isolation.base, isolation.clean), given: tree, measuredFrom: tree, from: id, packagesFrom };
 }
 
 /** For a thread from version 1 of the log, which recorded no trees. */
@@ -113,12 +117,14 @@ async function filesOfBranch(checkout: Place, { base, branch }: Worktree): Promi
 }
 
 async function filesLeftBy(checkout: Place, previous: Stored, isNew: boolean): Promise<Files> {
-  const { request, end, landed, isDiscarded } = (lastWorked(previous) ?? previous).operation;
+  const worked = lastWorked(previous) ?? previous;
+  const { request, end, isDiscarded } = worked.operation;
+  const landed = hasLanded(worked);
   const isolation = isolationOf(request.resolved);
   if (!isolation) return filesOfCheckout(checkout);
   const { path: _path, branch: _branch, ...files } = isolation;
   const given = end?.work?.tree ?? files.given;
-  const isSettled = landed !== undefined || isDiscarded || (given === files.clean && !files.from);
+  const isSettled = landed || isDiscarded || (given === files.clean && !files.from);
   if (isSettled && isNew) return filesOfCheckout(checkout);
   if (landed) return { ...allOf(files.base, given), clean: files.clean };
   if (isDiscarded) return { ...files, found: given, given: files.measuredFrom, conflicts: [] };

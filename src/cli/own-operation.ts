@@ -28,3 +28,9 @@ export function checkNotOwn(own: Stored | undefined, operationId: string): void 
   if (operationId !== own?.folder.id && !own?.operation.request.resolved.ancestors.includes(operationId)) return;
   throw new Refusal("forbidden", `Operation ${operationId} is the worker that runs this command, or one above it.`);
 }
+
+/** For what only a person may do, such as `removing`. */
+export function refuseInWorker(deed: string): void {
+  if (!findOwnOperation()) return;
+  throw new Refusal("forbidden", `This command acts as the worker that runs it, and ${deed} is for a person.`);
+}

@@ -1,16 +1,14 @@
 import { idleWorktrees, prune } from "../api/changes/prune.ts";
 import { count, size } from "../base/figures.ts";
-import { Refusal } from "../base/refusal.ts";
 import { worktreeLine } from "../format/worktrees.ts";
 import { emptyTrash } from "../git/index.ts";
 import { confirmRemoval } from "./confirm.ts";
 import { BY, type Options, print } from "./output.ts";
-import { findOwnOperation } from "./own-operation.ts";
+import { refuseInWorker } from "./own-operation.ts";
 import { storesIn } from "./selection.ts";
 
 export async function pruneCommand(options: Options & { all?: boolean; yes?: boolean }): Promise<void> {
-  if (findOwnOperation())
-    throw new Refusal("forbidden", "This command acts as the worker that runs it, and pruning is for a person.");
+  refuseInWorker("pruning");
   const stores = await storesIn(options);
   const worktrees = (await Promise.all(stores.map(idleWorktrees))).flat();
   const bytes = worktrees.reduce((sum, worktree) => sum + worktree.bytes, 0);

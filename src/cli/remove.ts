@@ -18,6 +18,7 @@ import { isUnread, markRead } from "../store/unread.ts";
 import { confirmRemoval } from "./confirm.ts";
 import { locateAndRecover } from "./find.ts";
 import { complain, type Options, print } from "./output.ts";
+import { refuseInWorker } from "./own-operation.ts";
 import { parseTime, storesIn } from "./selection.ts";
 
 const MAX_NAMED = 10;
@@ -59,14 +60,15 @@ async function select(id: string | undefined, options: RemoveOptions): Promise<O
   );
 }
 
-/** Its snapshots hold the user's untracked files. While the worktree is there, they still stand for its work. */
+/** Its snapshots hold the user's untracked files. */
 async function dropSnapshots({ folder, operation }: Stored): Promise<void> {
   const isolation = isolationOf(operation.request.resolved);
-  if (!isolation || existsSync(isolation.path) || !existsSync(isolation.checkout)) return;
+  if (!isolation || !existsSync(isolation.checkout)) return;
   await orLog("drop an operation's snapshots", dropRefs({ cwd: isolation.checkout }, folder.id));
 }
 
 export async function remove(id: string | undefined, options: RemoveOptions): Promise<void> {
+  refuseInWorker("removing");
   const folders = await select(id, options);
   const unread = folders.filter((folder) => isUnread(folder) && existsSync(folder.file("result")));
   if (unread.length > 0) {

@@ -52,8 +52,7 @@ export async function run(given: string | undefined, options: RunOptions): Promi
   const attended = await attend([folder], own ? "worker" : outsideWorker, signal);
   const snapshot = attended ?? (await cancel(folder, `${BY}, which got ${signal.reason}`));
   await tellOwnWorker(own, snapshot);
-  const isLanding =
-    options.land && snapshot.operation.state === "completed" && snapshot.operation.request.resolved.worktree;
+  const isLanding = options.land && snapshot.operation.state === "completed";
   if (!isLanding) return printOutcome(snapshot, options, { reused });
   const { landForRun } = await import("./changes.ts");
   const landing = await landForRun(folder, check);

@@ -40,11 +40,11 @@ export interface Changes {
 }
 
 /** The `changes` of a reply and of a record. */
-export function changesOf({ request, end, landed, isDiscarded }: Operation): Changes | undefined {
+export function changesOf({ request, end, landed, landedWith, isDiscarded }: Operation): Changes | undefined {
   if (end?.shared) return { files: end.shared.files, moreFiles: end.shared.moreFiles || undefined };
   if (!end?.work) return undefined;
   const { files, moreFiles, base, tree, head, commits, unrecorded } = end.work;
-  const fate = { landed: landed !== undefined, discarded: isDiscarded || undefined };
+  const fate = { landed: (landed ?? landedWith) !== undefined, discarded: isDiscarded || undefined };
   return {
     files,
     moreFiles: moreFiles || undefined,
@@ -86,7 +86,7 @@ export function staleLines(stored: Stored): string[] {
 }
 
 function worktreeLines(operation: Operation): string[] {
-  const { request, end, landed, isDiscarded, strayed } = operation;
+  const { request, end, landed, landedWith, isDiscarded, strayed } = operation;
   const { worktree, worktreeStart } = request.resolved;
   if (!worktree || !end) return [];
   const { work, changes, recordingError } = end;
@@ -105,7 +105,7 @@ function worktreeLines(operation: Operation): string[] {
   const next = isDiscarded
     ? "The work is discarded."
     : `The work is in a worktree, not landed: see pions_changes.${source}`;
-  return [landed ? "The work is landed." : next, ...keptLines(operation)];
+  return [landed || landedWith ? "The work is landed." : next, ...keptLines(operation)];
 }
 
 /** The files that changed while an ended operation ran, and where they are now. */
@@ -152,8 +152,10 @@ function changeOutcomeLines(outcome: ChangeOutcome): string[] {
     case "conflict": {
       const names = quote(some(outcome.conflicts.map(({ path, reason }) => path + CONFLICTS[reason])));
       if (operation.landed) return [`Nothing was changed: undoing ${subject} conflicts with later edits in:`, names];
-      const next =
-        "Send it a follow-up to resolve this. Its worktree then has the checkout's changes too. Land that follow-up.";
+      const isMergeable = outcome.conflicts.some(({ reason }) => reason === "merge" || reason === "markers");
+      const next = isMergeable
+        ? "Send it a follow-up to resolve this. Its worktree then has the checkout's changes too. Land that follow-up."
+        : "Clear those paths in the checkout, then land it again.";
       return [`Nothing was changed: the work of ${subject} conflicts with the checkout in:`, names, next];
     }
     case "check_failed": {

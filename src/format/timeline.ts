@@ -77,6 +77,8 @@ export function detailOf(event: OperationEvent): string {
       return [event.outcome.replace("_", " "), ...event.edited].join(", ");
     case "misfit":
       return [event.reason.replace("_", " "), ...event.paths].join(", ");
+    case "carried":
+      return event.operationId ? `landed as part of ${shortId(event.operationId)}` : "that landing was undone";
     case "discarded":
       return `by ${event.by}`;
     case "prepared":

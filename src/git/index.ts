@@ -17,7 +17,7 @@ export type { Place } from "./run.ts";
 export { type Snapshot, takeSnapshot } from "./snapshot.ts";
 export { changedFiles, treeOf, withConflictMarkers } from "./trees.ts";
 export { chooseBranch } from "./worktree/branch.ts";
-export { type CopyReport, copyIgnored, copyIgnoredAt } from "./worktree/copy-ignored.ts";
+export { type CopyReport, copyIgnored, copyIgnoredAt, replaceDependencies } from "./worktree/copy-ignored.ts";
 export { type CreatedWorktree, createWorktree } from "./worktree/create.ts";
 export { adoptWorktree, isWorktreeReady } from "./worktree/manifest.ts";
 export { recordWork, type Work } from "./worktree/record.ts";

@@ -20,3 +20,8 @@ export function withoutSlash(path: string): string {
 export function sortedOnce(paths: Iterable<string>): string[] {
   return [...new Set(paths)].sort();
 }
+
+/** Whether a change to this file may mean that other packages are installed. */
+export function listsPackages(path: string): boolean {
+  return /(^|\/)(package(-lock)?\.json|pnpm-lock\.yaml|yarn\.lock|bun\.lockb?)$/.test(path);
+}

@@ -47,6 +47,8 @@ export const WorktreeStart = v.object({
   isNew: v.boolean(),
   /** The operation whose work it holds. */
   from: v.optional(v.string()),
+  /** That operation's worktree, if its work has changed which packages are installed. */
+  packagesFrom: v.optional(v.string()),
   /** The checkout's own files, under all that workers wrote. This and the next three are git trees. */
   clean: v.string(),
   /** What Pi starts on. In a new worktree that is `clean`, so nothing that a worker wrote is loaded or set up. */

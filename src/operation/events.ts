@@ -202,6 +202,8 @@ export const OperationEvent = v.variant("type", [
   event("applied", { outcome: v.picklist(["finished", "taken_back"]), edited: v.array(v.string()) }),
   /** The check has run on the work as merged with a checkout. */
   event("rechecked", CheckRun.entries),
+  /** Its work has landed as part of an operation that was started from it. With no id, that has been undone. */
+  event("carried", { operationId: v.optional(v.string()) }),
   event("misfit", Misfit.entries),
   event("discarded", { by: v.string() }),
 ]);

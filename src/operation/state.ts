@@ -47,6 +47,7 @@ export interface Operation {
   readonly landing?: Landing;
   /** The landing that put its work in a checkout, unless that was undone. */
   readonly landed?: Landing;
+  readonly landedWith?: string;
   readonly misfit?: Misfit;
   readonly isDiscarded: boolean;
 }
@@ -160,6 +161,8 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
       return underWay && { checks: [...operation.checks, event] };
     case "rechecked":
       return hasWork && {};
+    case "carried":
+      return hasWork && { landedWith: event.operationId };
     case "misfit":
       return hasWork && { misfit: event };
     case "discarded":

@@ -20,9 +20,11 @@ export function unlandedSources(stored: Stored): Stored[] {
   return [source, ...unlandedSources(source)];
 }
 
-/** A follow-up's landing holds the work that came before it in the thread. */
+/** A landing also holds the work that came before it in its thread, and the work that it was started from. */
 export function hasLanded(stored: Stored): boolean {
   if (stored.operation.landed) return true;
+  const carrier = relative(stored, stored.operation.landedWith);
+  if (carrier ? carrier.operation.landed : stored.operation.landedWith) return true;
   const next = stored.operation.isDiscarded ? undefined : relative(stored, stored.operation.followUp);
   return next !== undefined && hasLanded(next);
 }

@@ -1,10 +1,21 @@
+import { existsSync } from "node:fs";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../../src/base/refusal.ts";
-import { type CopyReport, copyIgnored, noteSetupOutputs, switchFiles } from "../../src/git/index.ts";
+import {
+  type CopyReport,
+  copyIgnored,
+  noteSetupOutputs,
+  replaceDependencies,
+  switchFiles,
+} from "../../src/git/index.ts";
 import type { Isolation } from "../../src/operation/configuration.ts";
 import { type Cause, causeOf } from "../../src/operation/events.ts";
 import type { Assignment } from "../assignment.ts";
 import { runSetup } from "./setup.ts";
+
+function otherPackages({ packagesFrom }: Isolation): string | undefined {
+  return packagesFrom !== undefined && existsSync(packagesFrom) ? packagesFrom : undefined;
+}
 
 /** Gets a worktree ready. The copying begins at once, while the caller's model may still be writing the task. */
 export class Preparation {
@@ -26,7 +37,9 @@ export class Preparation {
       this.report = report;
       this.#listed.resolve();
     };
-    this.copied = copyIgnored({ cwd: isolation.checkout, signal: stopper.signal }, isolation.path, takeReport).then(
+    // A setup must run nothing that a worker wrote, so then another worker's packages come after it.
+    const cwd = assignment.config.setup ? isolation.checkout : (otherPackages(isolation) ?? isolation.checkout);
+    this.copied = copyIgnored({ cwd, signal: stopper.signal }, isolation.path, takeReport).then(
       () => undefined,
       (error) => causeOf("launch_failed", `The worktree's dependencies could not be copied: ${messageOf(error)}`),
     );
@@ -43,6 +56,8 @@ export class Preparation {
     if (setup) {
       const setupFailure = await runSetup(pi, ctx, assignment, setup, path);
       if (setupFailure) return setupFailure;
+      const packages = otherPackages(this.isolation);
+      if (packages) await replaceDependencies({ cwd: packages }, path);
       await noteSetupOutputs(worktree, found);
     }
     await switchFiles(worktree, found, given);

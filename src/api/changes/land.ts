@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { orLog } from "../../base/diagnostics.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { type Place, type Plan, planLanding, planUndo, withConflictMarkers } from "../../git/index.ts";
 import type { CheckRun, Landing, Misfit } from "../../operation/changes.ts";
@@ -8,10 +9,11 @@ import { withClaim } from "../../owner/ended.ts";
 import { Journal } from "../../store/journal.ts";
 import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
 import { readOperation, type Stored } from "../../store/read.ts";
-import { landingBase, unlandedSources } from "../../store/worked.ts";
-import { applyLanding, retireSoon } from "./apply.ts";
+import { followUpOf } from "../../store/threads.ts";
+import { hasLanded, landingBase, unlandedSources } from "../../store/worked.ts";
+import { applyLanding, indexThread, retireSoon } from "./apply.ts";
 import { withCheckout } from "./checkout-claim.ts";
-import { type CommandRunner, checkMerged, dueCheck, failedCheck } from "./merged-check.ts";
+import { type CommandRunner, checkMerged, dueChecks, failedCheck } from "./merged-check.ts";
 import type { ChangeOutcome } from "./outcome.ts";
 import { checkNewest, recordedOf } from "./recorded.ts";
 
@@ -43,7 +45,7 @@ export function land(folder: OperationFolder, lander: Lander): Promise<ChangeOut
 
 async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promise<ChangeOutcome> {
   const { work, isolation } = recordedOf(stored);
-  if (stored.operation.landed) return { type: "already_landed", stored };
+  if (hasLanded(stored)) return { type: "already_landed", stored };
   checkNewest(stored);
   if (work.files.length === 0) return { type: "nothing_to_land", stored };
   const base = landingBase(stored);
@@ -60,11 +62,15 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
     if (planned.type === "conflict") return noteConflict(stored, checkout, planned.conflicts);
     const { plan, head, hasMoved } = planned;
     const isDone = lander.isForced || check?.tree === plan.after || plan.files.length === 0;
-    const command = isDone ? undefined : dueCheck(stack, hasMoved);
-    if (command === undefined) return carryOut(stored, plan, { action: "land", checkout: checkout.cwd }, lander, check);
+    const commands = isDone ? [] : dueChecks(stack, hasMoved);
+    if (commands.length === 0) {
+      const outcome = await carryOut(stored, plan, { action: "land", checkout: checkout.cwd }, lander, check);
+      if (outcome.type === "landed") await noteCarried(stack.slice(1), stored.folder.id);
+      return outcome;
+    }
     if (checks === MAX_CHECKS) break;
 
-    const { run, output } = await checkMerged(stored, checkout, { plan, head, command }, lander.runner);
+    const { command, run, output } = await checkMerged(stored, checkout, { plan, head, commands }, lander.runner);
     const misfit = { checkout: checkout.cwd, reason: "check_failed", paths: [] } satisfies Misfit;
     const after = await record(
       stored,
@@ -81,7 +87,9 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
 export function undo(folder: OperationFolder, lander: Lander): Promise<ChangeOutcome> {
   const landingOf = (stored: Stored): Landing => {
     recordedOf(stored);
-    const landing = stored.operation.landed ?? stored.operation.landing;
+    const { landed, landing = landed, landedWith } = stored.operation;
+    if (!landing && landedWith)
+      throw new Refusal("forbidden", `Operation ${folder.id} landed as part of ${landedWith}. Undo that.`);
     if (!landing) throw new Refusal("forbidden", `Operation ${folder.id} is not landed, so there is nothing to undo.`);
     if (landing.checkout === (lander.checkout ?? landing.checkout)) return landing;
     throw new Refusal("forbidden", `Operation ${folder.id} was landed in ${landing.checkout}. Undo it from there.`);
@@ -91,7 +99,10 @@ export function undo(folder: OperationFolder, lander: Lander): Promise<ChangeOut
     const stored = readOperation(folder);
     const planned = await planUndo({ cwd, signal: lander.signal }, landingOf(stored));
     if (planned.type === "conflict") return { ...planned, stored };
-    return carryOut(stored, planned.plan, { action: "undo", checkout: cwd }, lander);
+    const outcome = await carryOut(stored, planned.plan, { action: "undo", checkout: cwd }, lander);
+    const carried = unlandedSources(outcome.stored).filter(({ operation }) => operation.landedWith === folder.id);
+    await noteCarried(carried, undefined);
+    return outcome;
   });
 }
 
@@ -114,6 +125,18 @@ function carryOut(
     if (isLanding) await retireSoon(folder, claim);
     return { type: isLanding ? "landed" : "undone", files, check, stored };
   });
+}
+
+/** Tells the operations whose work has landed as part of another's, or with no `operationId` has gone out again. */
+async function noteCarried(sources: readonly Stored[], operationId: string | undefined): Promise<void> {
+  const note = ({ folder }: Stored): Promise<void> =>
+    withClaim(folder, async (claim) => {
+      const journal = Journal.resume(folder);
+      journal.append({ type: "carried", operationId });
+      indexThread(journal.stored);
+      if (operationId && !followUpOf(journal.stored)) await retireSoon(folder, claim);
+    });
+  await Promise.all(sources.map((source) => orLog("note that work has landed with another's", note(source))));
 }
 
 async function noteConflict(stored: Stored, { cwd }: Place, conflicts: Conflicts): Promise<ChangeOutcome> {

@@ -13,8 +13,10 @@ import {
   type Place,
   type Plan,
   removeWorktree,
+  replaceDependencies,
   switchFiles,
 } from "../../git/index.ts";
+import { listsPackages } from "../../git/paths.ts";
 import { type CheckRun, hasPassed } from "../../operation/changes.ts";
 import { type CommandRun, endOfOutput } from "../../process/shell.ts";
 import { CheckoutFolder } from "../../store/layout.ts";
@@ -31,39 +33,49 @@ export interface CommandRunner {
   run(command: string, cwd: string): Promise<CommandRun>;
 }
 
-/** `stack` is the operation that lands, and then the sources whose work lands with it. The nearest check counts. */
-function nearestChecked(stack: readonly Stored[]): Stored | undefined {
-  return stack.find(({ operation }) => operation.request.check !== undefined);
+function endedOn(tree: string | undefined, { operation }: Stored): boolean {
+  return operation.end?.work?.tree === tree;
 }
 
-/** The check that failed on exactly the work that would land, if one did. */
+/**
+ * A check that failed on exactly the work that would land, if one did. `stack` is the operation that lands, and then
+ * the sources whose work lands with it. Each one's check counts, so that a later operation cannot replace it.
+ */
 export function failedCheck(stack: readonly Stored[]): string | undefined {
-  const checked = nearestChecked(stack)?.operation;
-  const last = checked?.checks.at(-1);
-  const hasFailed = checked?.end?.cause?.reason === "check_failed" || (last !== undefined && !hasPassed(last));
-  return hasFailed && checked?.end?.work?.tree === stack[0]?.operation.end?.work?.tree
-    ? checked?.request.check
-    : undefined;
+  const tree = stack[0]?.operation.end?.work?.tree;
+  const hasFailed = ({ operation: { end, checks } }: Stored): boolean =>
+    end?.cause?.reason === "check_failed" || checks.slice(-1).some((run) => !hasPassed(run));
+  return stack.find((stored) => endedOn(tree, stored) && hasFailed(stored))?.operation.request.check;
 }
 
-/** The check that must run first, unless it has passed on the very files that the landing would give. */
-export function dueCheck(stack: readonly Stored[], hasMoved: boolean): string | undefined {
-  const checked = nearestChecked(stack)?.operation;
-  const isSameWork = checked?.end?.work?.tree === stack[0]?.operation.end?.work?.tree;
-  const isProven = checked?.state === "completed" && isSameWork && !hasMoved;
-  return isProven ? undefined : checked?.request.check;
+/** The checks that must run first: all but those that have passed on the very files that the landing would give. */
+export function dueChecks(stack: readonly Stored[], hasMoved: boolean): string[] {
+  const tree = stack[0]?.operation.end?.work?.tree;
+  const checksOf = (some: readonly Stored[]): string[] =>
+    some.flatMap(({ operation }) => operation.request.check ?? []);
+  const proven = hasMoved
+    ? []
+    : checksOf(stack.filter((stored) => stored.operation.state === "completed" && endedOn(tree, stored)));
+  return [...new Set(checksOf(stack))].filter((command) => !proven.includes(command));
 }
 
+/** Stops at the first command that fails, and gives the last one that ran. */
 export async function checkMerged(
   stored: Stored,
   checkout: Place,
-  { plan, head, command }: { plan: Plan; head: string; command: string },
+  { plan, head, commands }: { plan: Plan; head: string; commands: readonly string[] },
   runner: CommandRunner,
-): Promise<{ run: CheckRun; output: string }> {
+): Promise<{ command: string; run: CheckRun; output: string }> {
   const { store } = stored.folder;
   const { setup, cwd } = stored.operation.request.resolved;
-  const runs = [stored, ...unlandedSources(stored)].flatMap(({ operation }) => operation.checks);
-  await runner.allow([setup ?? [], command].flat(), runs.length === 0 || runs.some(({ isConfined }) => isConfined));
+  const stack = [stored, ...unlandedSources(stored)];
+  const runsOf = (command: string) =>
+    stack.flatMap(({ operation }) => (operation.request.check === command ? operation.checks : []));
+  const ranUnconfined = (command: string): boolean =>
+    runsOf(command).length > 0 && runsOf(command).every(({ isConfined }) => !isConfined);
+  await runner.allow([setup ?? [], commands].flat(), !commands.every(ranUnconfined));
+  const { path: worktree } = recordedOf(stored).isolation;
+  const hasOwnPackages = existsSync(worktree) && plan.files.some(({ path }) => listsPackages(path));
 
   // The checkout's claim keeps this path to one landing, so what is there was left by one that died.
   const path = join(store.worktrees, SCRATCH_PREFIX + CheckoutFolder.of(store, checkout.cwd).name);
@@ -72,15 +84,17 @@ export async function checkMerged(
   if (existsSync(path)) await remove();
   try {
     await createWorktree(checkout, { path, head, tree: plan.before });
-    await copyIgnored(checkout, path);
-    let result = setup ? await runner.run(setup, path) : undefined;
-    if (!result || result.exitCode === 0) {
-      await switchFiles({ ...checkout, cwd: path }, plan.before, plan.after);
-      result = await runner.run(command, join(path, relative(recordedOf(stored).isolation.path, cwd)));
+    // A setup must run nothing that a worker wrote, and the packages that a worker installed are such.
+    await copyIgnored(hasOwnPackages && !setup ? { ...checkout, cwd: worktree } : checkout, path);
+    let last = { command: setup ?? "", ...(setup ? await runner.run(setup, path) : { exitCode: 0, output: "" }) };
+    await switchFiles({ ...checkout, cwd: path }, plan.before, plan.after);
+    if (hasOwnPackages && setup) await replaceDependencies({ ...checkout, cwd: worktree }, path);
+    for (const command of commands) {
+      if (last.exitCode === 0) last = { command, ...(await runner.run(command, join(path, relative(worktree, cwd)))) };
     }
     checkout.signal?.throwIfAborted();
-    const run = { exitCode: result.exitCode, output: digestOf(Buffer.from(result.output)), tree: plan.after };
-    return { run, output: endOfOutput(maskOf(secretsInEnvironment(process.env))(result.output)) };
+    const run = { exitCode: last.exitCode, output: digestOf(Buffer.from(last.output)), tree: plan.after };
+    return { command: last.command, run, output: endOfOutput(maskOf(secretsInEnvironment(process.env))(last.output)) };
   } finally {
     await orLog("remove a check's worktree", remove());
     void orLog("delete a worktree's files", emptyTrash(store.worktrees));

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { listFolder } from "../../base/files.ts";
+import { shortId } from "../../base/ids.ts";
 import { Refusal } from "../../base/refusal.ts";
 import { folderBytes, removeWorktree } from "../../git/index.ts";
 import { findRepository } from "../../git/locate.ts";
@@ -42,7 +43,7 @@ export async function idleWorktrees(store: RepositoryStore): Promise<IdleWorktre
 
 /** Removes the worktree whatever it holds. Unlanded work goes on record as discarded. Call `emptyTrash` afterwards. */
 export async function prune({ path, latest }: IdleWorktree, by: string): Promise<void> {
-  if (!latest) return removeFiles(path, undefined);
+  if (!latest) return removeFiles(path, `pions/${shortId(basename(path))}`);
   await withClaim(latest.folder, async () => {
     const journal = Journal.resume(latest.folder);
     if (followUpOf(journal.stored))

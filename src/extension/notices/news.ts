@@ -2,7 +2,7 @@ import { clip, firstBytes, firstLine, quote } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { outcomeText } from "../../format/outcome.ts";
-import { type OperationStatus, statusAt } from "../../format/record.ts";
+import { endHash, observedOf, resultOf, statusAt } from "../../format/record.ts";
 import { MAX_MESSAGE_BYTES } from "../../operation/limits.ts";
 import type { RepositoryStore } from "../../store/layout.ts";
 import type { Stored } from "../../store/read.ts";
@@ -66,7 +66,7 @@ function answerStart(stored: Stored): string | undefined {
 /** One notice for as many of these as fit. The rest wait for the next. */
 export function noticeOf(due: readonly Snapshot[], manner: Notice["manner"]): Notice | undefined {
   const told: string[] = [];
-  const operations: OperationStatus[] = [];
+  const operations: object[] = [];
   let text = HEADER;
   for (const snapshot of due) {
     const answer = answerStart(snapshot);
@@ -76,6 +76,9 @@ export function noticeOf(due: readonly Snapshot[], manner: Notice["manner"]): No
     told.push(newsKey(snapshot) ?? "");
     operations.push({
       ...statusAt(snapshot),
+      ...observedOf(snapshot),
+      result: resultOf(snapshot),
+      head: endHash(snapshot),
       answerLine: answer && firstLine(answer.slice(answer.indexOf("\n") + 1).replace(/^> /gm, ""), 200),
     });
   }

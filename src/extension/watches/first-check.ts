@@ -9,7 +9,7 @@ import { type CheckResult, exitFailure, failure, parseOutput } from "./check.ts"
 import type { Watch } from "./state.ts";
 
 async function needAgreement(ctx: ExtensionToolContext, why: string, command: string): Promise<void> {
-  const question = plain(`${why}, and a watch's checks run outside it:\n\n${command}`);
+  const question = plain(`${why}, and a watch's polls run outside it:\n\n${command}`);
   if (await ctx.ui.confirm("Run this watch unconfined?", question, { signal: ctx.signal })) return;
   throw new Refusal("forbidden", `${why}, and the user did not agree to run the watch outside it.`);
 }

@@ -67,7 +67,7 @@ export function whyFull(
 ): string | undefined {
   if (undeliveredBatches >= MAX_UNDELIVERED_BATCHES) return `${MAX_UNDELIVERED_BATCHES} batches are undelivered.`;
   if (remember(watch, reported, cursor).ids.length <= MAX_REMEMBERED_IDS) return undefined;
-  return `it remembers ${MAX_REMEMBERED_IDS} event ids, and can forget none until its check advances a cursor.`;
+  return `it remembers ${MAX_REMEMBERED_IDS} event ids, and can forget none until a poll advances a cursor.`;
 }
 
 export function newEvents(watch: Watch, events: readonly WatchEvent[]): WatchEvent[] {

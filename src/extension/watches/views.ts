@@ -50,8 +50,8 @@ function scheduleLines(watches: Watches, watch: Watch): string[] {
     ms !== undefined && Number.isFinite(ms) ? new Date(ms).toISOString() : "none";
   const hasLog = watch.spec.logLevel !== "off" && existsSync(watch.spec.cwd ?? ".");
   return [
-    `Last check: ${at(lastMs)}`,
-    `Next check: ${at(nextMs)}`,
+    `Last poll: ${at(lastMs)}`,
+    `Next poll: ${at(nextMs)}`,
     `Deadline: ${at(expiresAt(watch))}`,
     `Log: ${hasLog ? logPathOf(watch) : "none"}`,
   ];

@@ -183,7 +183,7 @@ export class Watches {
       failing: (problem: string | undefined, isFinal: boolean) => {
         if (problem === undefined) this.#problems.delete(id);
         else this.#problems.set(id, problem);
-        if (isFinal) this.#pause(watch, `five checks in a row failed. ${problem}`);
+        if (isFinal) this.#pause(watch, `five polls in a row failed. ${problem}`);
         else this.#session.events.emit("change");
       },
     };

@@ -58,6 +58,14 @@ export async function copyIgnored(
   return report;
 }
 
+/** Gives a worktree the dependencies of `source` in place of those that it has. */
+export async function replaceDependencies(source: Place, path: string): Promise<void> {
+  const worktree = { ...source, cwd: path };
+  const manifest = await readManifest(worktree);
+  await writeManifest(worktree, { ...manifest, unfinished: manifest.dependencies });
+  await copyIgnored(source, path);
+}
+
 /** Copies the ignored files at or under these paths into a new worktree, for whatever must find them from its start. */
 export async function copyIgnoredAt(
   checkout: Place,
