@@ -89,7 +89,9 @@ test("the command says why it cannot build", async () => {
   expect(await box.run([command, "list"])).toMatchObject({ code: 6, stderr: expect.stringMatching(CANNOT_BUILD) });
 });
 
-test("the README's demo delegates and prints the verified record", async () => {
+test("the README's demo delegates a change, checks it, lands it and traces it", async () => {
   const { stdout } = await promisify(execFile)(process.execPath, [join(ROOT, "e2e/demo.js")]);
-  expect(stdout).toMatch(/not a language model.*completed.*notes\.txt has 3 lines\..*\nok [0-9a-f-]{36} completed/s);
+  expect(stdout).toMatch(
+    /not a language model.*check passed at run 2.*\?\? shorten\.mjs.*and landed.*\nok [0-9a-f-]{36} completed/s,
+  );
 });
