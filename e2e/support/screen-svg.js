@@ -98,6 +98,7 @@ export function drawScreens(screens) {
   });
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" font-family="${FONT}" font-size="${FONT_PX}">`,
+    `<title>${escaped(screens.map(({ caption }) => caption).join(" "))}</title>`,
     `<rect width="${width}" height="${height}" rx="8" fill="${FRAME}"/>`,
     ...drawn,
     "</svg>\n",
