@@ -7,6 +7,8 @@ import { ACCENTS, CHECK, PUNCTUATION, RESOLUTION, REVIEW, SHORTEN } from "./supp
 import { CLI, PI, ROOT, sandbox } from "./support/test.js";
 
 const END_OF_STEP = "--- end of step ---";
+/** It starts Pi ten times, which is slow on a busy machine. */
+const SLOW = { timeout: 180_000 };
 
 /** Each `sh` block of the page, with the `text` block that directly follows it as its output. */
 function stepsOf(page) {
@@ -35,7 +37,7 @@ function newUser(box) {
   return { cwd, env: { ...box.env, PATH: `${bin}:${box.env.PATH}` } };
 }
 
-test("the walkthrough's commands print what its page shows, and leave a project whose tests pass", async () => {
+test("the walkthrough's commands print what it shows, and leave a project whose tests pass", SLOW, async () => {
   const box = await sandbox();
   for (const { task, steps } of [PUNCTUATION, ACCENTS, SHORTEN, REVIEW, RESOLUTION]) box.model.script(task, ...steps);
   const steps = stepsOf(readFileSync(join(ROOT, "docs/walkthrough.md"), "utf8"));
