@@ -107,7 +107,7 @@ test("why lists the operations that changed a file, newest first, and cost adds 
       where: "landed",
       model: "scripted/b",
       check: { passed: true },
-      people: [expect.stringContaining("land by Pi session")],
+      people: [expect.stringContaining("landed by Pi session")],
     },
     { operationId: first.operationId, where: "checkout" },
   ]);

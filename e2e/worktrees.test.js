@@ -190,3 +190,16 @@ test("a worktree has the project's Pi files although git ignores them, and they 
   expect(box.model.workerRequests[0].system).toContain("The house style");
   expect(reply.all).toContain("Nothing changed.");
 });
+
+test("/pions run takes a worktree and a check, and refuses an option that it does not know", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  expect(await pi.command("/pions run --land do it")).toContain("not --land");
+  await pi.command(`/pions run --worktree reviewer --check "test -e a.txt" -- --look`);
+  const [{ operationId }] = (await box.cliJson("list")).operations;
+  expect(await box.cliJson("wait", operationId)).toMatchObject({
+    text: "answer: --look",
+    check: { command: "test -e a.txt", passed: true },
+    changes: { landed: false },
+  });
+});

@@ -1,4 +1,5 @@
 // The sections of `show` on what ran and what changed.
+import { existsSync } from "node:fs";
 import { count, duration } from "../base/figures.ts";
 import { oneLine } from "../base/plain.ts";
 import type { Operation } from "../operation/state.ts";
@@ -50,7 +51,7 @@ export function changeSection(operation: Operation): string[] {
   } = changesOf(operation) ?? {};
   const unlanded = discarded ? "discarded" : "not landed";
   const lines = [
-    worktree && `${branch ?? end?.changes?.head ?? worktree.branch} in ${worktree.path}`,
+    worktree && existsSync(worktree.path) && `${branch ?? end?.changes?.head ?? worktree.branch} in ${worktree.path}`,
     tree && `tree ${tree}, ${count(commits ?? 0, "commit")}, ${landed ? "landed" : unlanded}`,
     end?.changes && count(end.changes.commits, "commit"),
     end?.recordingError && `not recorded: ${end.recordingError}`,

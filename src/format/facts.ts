@@ -30,7 +30,7 @@ function callWords({ end, evidence }: Operation): string {
   // Version 1 of the log counted calls, and kept no exit status.
   const total = calls?.total ?? Object.values(evidence.toolCalls).reduce((sum, amount) => sum + amount, 0);
   if (total === 0) return "no tool calls";
-  if (!calls?.commands) return count(total, "tool call") + (calls ? ", no commands" : "");
+  if (!calls?.commands) return count(total, "tool call");
   return `${count(calls.commands, "command")}, last ${calls.lastExit === "none" ? "did not finish" : `exit ${calls.lastExit}`}`;
 }
 

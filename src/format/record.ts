@@ -29,13 +29,14 @@ export const OperationStatus = v.object({
   unmet: v.optional(v.number()),
   /** What Pions saw, once it has ended. */
   facts: v.optional(v.string()),
+  work: v.optional(v.picklist(["unlanded", "landed", "discarded", "continued"])),
   /** In a notice's card, which has no other place for it. */
   answerLine: v.optional(v.string()),
 });
 export type OperationStatus = v.InferOutput<typeof OperationStatus>;
 
 export function statusAt(snapshot: Snapshot): OperationStatus {
-  const { operationId, state, name, model, requestedAt, endedAt, reason, unmet } = summarize(snapshot);
+  const { operationId, state, name, model, requestedAt, endedAt, reason, unmet, work } = summarize(snapshot);
   const { block, end } = snapshot.operation;
   const live = end ? undefined : snapshot.progress;
   const { turns, usage } = live?.evidence ?? snapshot.operation.evidence;
@@ -60,6 +61,7 @@ export function statusAt(snapshot: Snapshot): OperationStatus {
     messages: live?.messages,
     unmet,
     facts: end && (end.calls || end.work) ? factsLine(snapshot.operation) : undefined,
+    work,
   };
 }
 

@@ -166,7 +166,7 @@ export function sectionsOf(snapshot: Snapshot): Section[] {
     ["Who did what", ...peopleLines(records)],
     [
       "Files written",
-      ...evidence.filesWritten.map((path) => oneLine(path, 1000)),
+      ...(end?.work ? [] : evidence.filesWritten).map((path) => oneLine(path, 1000)),
       evidence.omitted > 0 && `(the evidence omits ${evidence.omitted} more entries)`,
     ],
     ["Guards", ...evidence.guards.map(({ guard, action }) => `${guard}: ${action}`)],

@@ -14,7 +14,8 @@ export function agentFolderIn(environment: Variables): string {
 
 function secretsIn(value: unknown, key: string): string[] {
   if (typeof value === "object" && value !== null) {
-    return Object.entries(value).flatMap(([name, inner]) => secretsIn(inner, name));
+    // A local server's key is often just its provider's name, and is no secret.
+    return Object.entries(value).flatMap(([name, inner]) => secretsIn(inner, name).filter((secret) => secret !== name));
   }
   const isSecret = key === "access" || key === "refresh" || isSecretName(key);
   // These begin a command and a variable's name.

@@ -9,7 +9,7 @@ import { withClaim } from "../../owner/ended.ts";
 import { Journal } from "../../store/journal.ts";
 import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
 import { readOperation, type Stored } from "../../store/read.ts";
-import { followUpOf } from "../../store/threads.ts";
+import { followUpOf, threadOf } from "../../store/threads.ts";
 import { hasLanded, landingBase, unlandedSources } from "../../store/worked.ts";
 import { applyLanding, indexThread, retireSoon } from "./apply.ts";
 import { withCheckout } from "./checkout-claim.ts";
@@ -88,8 +88,9 @@ export function undo(folder: OperationFolder, lander: Lander): Promise<ChangeOut
   const landingOf = (stored: Stored): Landing => {
     recordedOf(stored);
     const { landed, landing = landed, landedWith } = stored.operation;
-    if (!landing && landedWith)
-      throw new Refusal("forbidden", `Operation ${folder.id} landed as part of ${landedWith}. Undo that.`);
+    const carrier = landedWith ?? threadOf(stored).findLast(({ operation }) => operation.landed)?.folder.id;
+    if (!landing && carrier && hasLanded(stored))
+      throw new Refusal("forbidden", `Operation ${folder.id} landed as part of ${carrier}. Undo that.`);
     if (!landing) throw new Refusal("forbidden", `Operation ${folder.id} is not landed, so there is nothing to undo.`);
     if (landing.checkout === (lander.checkout ?? landing.checkout)) return landing;
     throw new Refusal("forbidden", `Operation ${folder.id} was landed in ${landing.checkout}. Undo it from there.`);

@@ -35,6 +35,7 @@ function heading(theme: Theme, action: string, name: string | undefined, ...rest
 function status(theme: Theme, current: OperationStatus): string {
   const latest = current.activity ?? current.answerLine;
   const rest = [
+    ...(current.work === "unlanded" ? ["in a worktree"] : []),
     ...(current.facts ? [oneLine(current.facts, 100)] : []),
     ...figuresOf(current),
     ...(latest ? [oneLine(latest, 200)] : []),
