@@ -218,3 +218,22 @@ test.each([undefined, "true"])(
     expect((await act(pi, "land", work)).text).toContain("check passed on the merged files");
   },
 );
+
+test("a check that changes the files is said to be of earlier ones, and runs again before they land", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const work = await change(box, pi, "echo good > state", { check: "grep good state && echo bad > state" });
+  expect(work.all).toContain("check passed on earlier files");
+  expect((await act(pi, "land", work)).error).toBe("check_failed");
+});
+
+test("a check beneath some work still counts after a conflict was resolved", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const failed = await change(box, pi, "touch bad", { check: "test ! -e bad" });
+  const cover = await change(box, pi, "echo worker > a.txt", { from: failed.operationId });
+  box.write("a.txt", "person\n");
+  await act(pi, "land", cover);
+  const resolved = await followUp(box, pi, cover, bash("echo both > a.txt"), "done");
+  expect((await act(pi, "land", resolved)).error).toBe("check_failed");
+});

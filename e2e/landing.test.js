@@ -162,3 +162,65 @@ test("a person reads the diff, lands and undoes in the panel", async () => {
   await tui.shows("Undid");
   expect(box.read("a.txt")).toBe("a\n");
 });
+
+test("a conflict that can have no markers keeps the person's side, unless the worker changes the file", async () => {
+  const box = await committed({ image: "\0old", kept: "old\n" });
+  const pi = box.pi();
+  const work = await change(box, pi, "printf '\\0worker' > image; rm kept; touch new");
+  box.write("image", "\0person");
+  box.write("kept", "edited\n");
+  expect((await act(pi, "land", work)).conflicts).toEqual(["image", "kept"]);
+  await act(pi, "land", await followUp(box, pi, work, "did nothing"));
+  expect(box.model.workerRequests.at(-1).users.join()).toContain("> image\n> kept");
+  expect(box.read("image") + box.read("kept") + box.read("new")).toBe("\0personedited\n");
+});
+
+test("conflict markers do not land beneath another operation's work", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const work = await change(box, pi, "echo worker > a.txt");
+  box.write("a.txt", "person\n");
+  await act(pi, "land", work);
+  const marked = await followUp(box, pi, work, "did nothing");
+  expect((await act(pi, "land", await change(box, pi, "touch new", { from: marked.operationId }))).error).toBe(
+    "conflict",
+  );
+});
+
+test("discarded work stays out of a follow-up whose worktree was kept", async () => {
+  const box = await committed({ "a.txt": "a\n", ".gitignore": "out\n", ".pions.json": { setup: "touch lock" } });
+  const pi = box.pi();
+  const work = await change(box, pi, "echo b > a.txt; touch out");
+  await act(pi, "discard", work);
+  await act(pi, "land", await followUp(box, pi, work, bash("touch new"), "done"));
+  expect(box.git("status", "--short")).toBe("?? new");
+});
+
+test("undone work lands again although its thread has gone on", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const work = await change(box, pi, "echo b > a.txt");
+  await act(pi, "land", work);
+  await followUp(box, pi, work, "an answer to a question");
+  await act(pi, "undo", work);
+  await act(pi, "land", work);
+  expect(box.read("a.txt")).toBe("b\n");
+});
+
+test("work that has stashed the person's uncommitted files does not land", async () => {
+  const box = await committed();
+  box.write("mine", "precious");
+  const pi = box.pi();
+  const work = await change(box, pi, "git -c user.name=w -c user.email=w@example.invalid stash -u; echo b > a.txt");
+  expect(work.all).toMatch(/takes out uncommitted changes.*\n> mine/);
+  expect(await act(pi, "land", work)).toMatchObject({ error: "conflict", conflicts: ["mine"] });
+  expect(box.read("mine")).toBe("precious");
+});
+
+test("from inside another worker's worktree, the command lands in the checkout", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const [work, other] = [await change(box, pi, "echo b > a.txt"), await change(box, pi, "touch other")];
+  await box.run([CLI, "land", work.operationId], { cwd: other.changes.path });
+  expect(box.read("a.txt")).toBe("b\n");
+});

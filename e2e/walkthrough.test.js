@@ -21,7 +21,7 @@ function masked(output) {
   return output
     .replace(/\b[0-9a-f]{8}(-[0-9a-f-]{27})?\b/g, "<id>")
     .replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "<time>")
-    .replace(/\(user \d+, pid \d+\) in .*\//g, "<who and where>")
+    .replace(/\(user \d+, pid \d+\)/g, "<who>")
     .trimEnd();
 }
 

@@ -13,12 +13,15 @@ import {
   checkCheckout,
   chooseBranch,
   findCommit,
-  isWorktreeReady,
+  isReadyOnceRepaired,
+  mergeTrees,
   type Place,
   planCatchUp,
   takeSnapshot,
   treeOf,
+  writeWork,
 } from "../git/index.ts";
+import { findCheckout, findRepository } from "../git/locate.ts";
 import { listsPackages } from "../git/paths.ts";
 import { type Isolation, isolationOf, type ResolvedConfig, type Worktree } from "../operation/configuration.ts";
 import { needsTrust } from "../pi/project-files.ts";
@@ -56,12 +59,18 @@ export async function isolateFollowUp(
   const checkout = await checkCheckout({ cwd: config.cwd, env: caller.environment });
   const place = { ...checkout, cwd: worktree.path };
   const isOld = !previous.operation.request.resolved.worktreeStart;
-  if (isOld && existsSync(worktree.path)) await adoptWorktree(place);
-  const isNew = !(await isWorktreeReady(place));
+  const isNew = !existsSync(worktree.path);
+  if (!isNew && !(await isReadyOnceRepaired(checkout, worktree.path))) {
+    const next = "Save what you need from it, delete it, and send the follow-up again.";
+    if (!isOld)
+      throw new Refusal("unavailable", `${worktree.path} is no longer a worktree of this repository. ${next}`);
+    await adoptWorktree(place);
+  }
   const left = isOld ? await filesOfBranch(checkout, worktree) : await filesLeftBy(checkout, previous, isNew);
-  const current = isNew ? left.given : (await takeSnapshot(place, left.given)).tree;
-  // A start that was cut short may not have got as far as putting the files in place.
-  const given = current === left.found ? left.given : current;
+  const current = isNew ? left.found : (await writeWork(place, left.found)).tree;
+  // Somebody may have edited the worktree since, and that stays.
+  const given =
+    current === left.found ? left.given : (await mergeTrees(checkout, left.found, current, left.given)).tree;
   const worked = lastWorked(previous);
   const files = worked?.operation.misfit
     ? await catchUp(checkout, { ...left, given }, landingBase(worked))
@@ -77,12 +86,19 @@ export async function isolateFollowUp(
 
 function within(caller: Caller, config: ResolvedConfig, { path, branch, base, ...start }: Isolation): ResolvedConfig {
   if (start.isNew && !caller.own) checkSetupTrusted(caller.commands);
+  const repository = findRepository(start.checkout);
   return {
     ...config,
     cwd: join(path, relative(start.checkout, config.cwd)),
     worktree: { path, branch, base },
     worktreeStart: start,
-    offLimits: [...(config.offLimits ?? []), start.checkout],
+    offLimits: [
+      ...new Set([
+        ...(findCheckout(repository) === repository ? [repository] : []),
+        ...(config.offLimits ?? []),
+        start.checkout,
+      ]),
+    ],
   };
 }
 
@@ -106,7 +122,14 @@ async function filesFrom(checkout: Place, source: Stored): Promise<Files> {
   const { tree } = end.work;
   const hasOwnPackages = (await changedFiles(checkout, isolation.clean, tree)).some(({ path }) => listsPackages(path));
   const packagesFrom = hasOwnPackages ? isolation.path : undefined;
-  return { ...allOf(isolation.base, isolation.clean), given: tree, measuredFrom: tree, from: id, packagesFrom };
+  return {
+    ...allOf(isolation.base, isolation.clean),
+    given: tree,
+    measuredFrom: tree,
+    from: id,
+    packagesFrom,
+    conflicts: isolation.conflicts,
+  };
 }
 
 /** For a thread from version 1 of the log, which recorded no trees. */
@@ -133,5 +156,11 @@ async function filesLeftBy(checkout: Place, previous: Stored, isNew: boolean): P
 
 async function catchUp(checkout: Place, files: Files, base: string): Promise<Files> {
   const { base: snapshot, plan, conflicts } = await planCatchUp(checkout, { base, work: files.given });
-  return { ...allOf(files.base, snapshot.tree), given: plan.after, conflicts: [...conflicts] };
+  return {
+    ...allOf(files.base, snapshot.tree),
+    from: files.from,
+    beforeCatchUp: files.given,
+    given: plan.after,
+    conflicts: [...new Set([...files.conflicts, ...conflicts])],
+  };
 }

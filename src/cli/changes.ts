@@ -1,7 +1,9 @@
+import { dirname } from "node:path";
 import { type ChangeAction, changeWork } from "../api/changes/act.ts";
 import type { Lander } from "../api/changes/land.ts";
 import { type ChangeOutcome, errorOf } from "../api/changes/outcome.ts";
-import { readDiff, recordedOf } from "../api/changes/recorded.ts";
+import { readDiff } from "../api/changes/recorded.ts";
+import { realPathOf } from "../base/file-state.ts";
 import { plain } from "../base/plain.ts";
 import { asRefusal, Refusal } from "../base/refusal.ts";
 import { changesOf, changeText } from "../format/changes.ts";
@@ -32,11 +34,11 @@ export async function diffCommand(id: string, options: Options & { stat?: boolea
   );
 }
 
-/** The checkout that the command is run in, if that is one of the operation's repository and not its own worktree. */
+/** The checkout that the command is run in, if that is one of the operation's repository and no worker's. */
 function checkoutHere(folder: OperationFolder): string | undefined {
   const here = findCheckout(process.cwd());
   const isOfRepository = here !== undefined && RepositoryStore.of(findRepository(here)).path === folder.store.path;
-  return isOfRepository && here !== recordedOf(readOperation(folder)).isolation.path ? here : undefined;
+  return isOfRepository && dirname(here) !== realPathOf(folder.store.worktrees) ? here : undefined;
 }
 
 /** From a worker's shell, the command changes only that worker's folder, and only if the worker could write there. */
@@ -55,12 +57,14 @@ function commandLander(
   if (isForced && (own || !process.stdin.isTTY))
     throw new Refusal("forbidden", "--force is for a person, and works only on a terminal.");
   const interrupted = new AbortController();
-  process.once("SIGINT", () => interrupted.abort(new Refusal("forbidden", "Interrupted. Nothing was changed.")));
+  const interrupt = (): void => interrupted.abort(new Refusal("forbidden", "Interrupted. Nothing was changed."));
+  for (const name of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(name, interrupt);
   return {
     by: BY,
     checkout: own ? checkoutOfWorker(own) : checkoutHere(folder),
     isForced,
     signal: interrupted.signal,
+    onWait: () => complain("Waiting for another landing in this checkout."),
     runner: {
       async allow(commands, wasConfined) {
         complain(

@@ -58,6 +58,7 @@ export function personLander(
     by: personIn(session),
     checkout: findCheckout(session.caller.cwd),
     signal: stopper.signal,
+    onWait: () => session.ctx.ui.notify("Waiting for another landing in this checkout."),
     runner: {
       async allow(commands, wasConfined) {
         const where = wasConfined || bashReplacer(session.pi) ? ", outside any sandbox" : "";

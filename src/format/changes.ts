@@ -21,6 +21,7 @@ const UNRECORDED = {
 const CONFLICTS = {
   merge: "",
   markers: " (conflict markers are left)",
+  stashed: " (the worker stashed your uncommitted change)",
   in_the_way: " (an ignored file is in the way)",
   not_as_seen: " (just edited, or outside a sparse checkout)",
   submodule: " (a submodule)",
@@ -78,6 +79,13 @@ function keptLines({ request, end }: Operation): string[] {
   return [lead, quote(some(unrecordedNames(unrecorded)))];
 }
 
+function revertedLines({ end }: Operation): string[] {
+  const reverted = end?.work?.reverted ?? [];
+  return reverted.length > 0
+    ? ["This work takes out uncommitted changes that the worker was given, in:", quote(some(reverted))]
+    : [];
+}
+
 export function staleLines(stored: Stored): string[] {
   const stale = staleFiles(stored);
   return stale.length > 0
@@ -105,7 +113,7 @@ function worktreeLines(operation: Operation): string[] {
   const next = isDiscarded
     ? "The work is discarded."
     : `The work is in a worktree, not landed: see pions_changes.${source}`;
-  return [landed || landedWith ? "The work is landed." : next, ...keptLines(operation)];
+  return [landed || landedWith ? "The work is landed." : next, ...revertedLines(operation), ...keptLines(operation)];
 }
 
 /** The files that changed while an ended operation ran, and where they are now. */
@@ -134,17 +142,21 @@ function changeOutcomeLines(outcome: ChangeOutcome): string[] {
   const subject = `operation ${stored.folder.id}`;
   const isThere = existsSync(operation.request.resolved.worktree?.path ?? "");
   const kept = isThere ? keptLines(operation) : [];
+  const { checkout } = operation.landed ?? {};
+  const elsewhere =
+    checkout && checkout !== operation.request.resolved.worktreeStart?.checkout ? [`It is in ${checkout}.`] : [];
   switch (outcome.type) {
     case "landed":
     case "undone": {
       const verb = outcome.type === "landed" ? "Landed" : "Undid the landing of";
       const check = outcome.check ? " · check passed on the merged files" : "";
       const files = outcome.files.length > 0 ? [fileList(outcome.files)] : [];
-      const notes = outcome.type === "landed" ? [...staleLines(stored), ...kept] : [];
+      const notes =
+        outcome.type === "landed" ? [...elsewhere, ...revertedLines(operation), ...staleLines(stored), ...kept] : [];
       return [`${verb} ${subject}: ${count(outcome.files.length, "file")} changed${check}`, ...files, ...notes];
     }
     case "already_landed":
-      return [`The work of ${subject} is landed already. Nothing was changed.`];
+      return [`The work of ${subject} is landed already. Nothing was changed.`, ...elsewhere];
     case "nothing_to_land":
       return [`There is nothing to land: ${subject} changed no file.`, ...kept];
     case "discarded":
@@ -152,7 +164,7 @@ function changeOutcomeLines(outcome: ChangeOutcome): string[] {
     case "conflict": {
       const names = quote(some(outcome.conflicts.map(({ path, reason }) => path + CONFLICTS[reason])));
       if (operation.landed) return [`Nothing was changed: undoing ${subject} conflicts with later edits in:`, names];
-      const isMergeable = outcome.conflicts.some(({ reason }) => reason === "merge" || reason === "markers");
+      const isMergeable = outcome.conflicts.some(({ reason }) => ["merge", "markers", "stashed"].includes(reason));
       const next = isMergeable
         ? "Send it a follow-up to resolve this. Its worktree then has the checkout's changes too. Land that follow-up."
         : "Clear those paths in the checkout, then land it again.";

@@ -10,16 +10,28 @@ export interface CheckStatus {
   readonly exitCode?: number;
   readonly runs: number;
   readonly tree?: string;
+  /** Files changed after its last run, or the worker went on. */
+  readonly isOutdated?: boolean;
 }
 
-export function checkOf({ request, checks }: Operation): CheckStatus | undefined {
+export function checkOf({ request, checks, end, acceptance }: Operation): CheckStatus | undefined {
   if (request.check === undefined) return undefined;
   const last = checks.at(-1);
   const passed = last !== undefined && hasPassed(last);
-  return { command: request.check, passed, exitCode: last?.exitCode, runs: checks.length, tree: last?.tree };
+  const isCurrent = end?.work ? end.work.tree === last?.tree : acceptance !== undefined && !acceptance.partial;
+  const isOutdated = (passed && !isCurrent) || undefined;
+  return {
+    command: request.check,
+    passed,
+    exitCode: last?.exitCode,
+    runs: checks.length,
+    tree: last?.tree,
+    isOutdated,
+  };
 }
 
-export function checkWords({ passed, runs }: Pick<CheckStatus, "passed" | "runs">): string {
+export function checkWords({ passed, runs, isOutdated }: CheckStatus): string {
+  if (isOutdated) return "check passed on earlier files";
   if (runs === 0) return "check not run";
   if (passed) return runs === 1 ? "check passed" : `check passed at run ${runs}`;
   return runs === 1 ? "check failed" : `check failed ${runs} times`;

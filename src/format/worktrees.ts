@@ -13,7 +13,8 @@ export function contentsOf(latest: Stored | undefined): string {
   if (!end?.work) return "nothing of it is on record";
   const unrecorded =
     end.work.unrecorded.length > 0 ? `; not on record: ${some(unrecordedNames(end.work.unrecorded))}` : "";
-  if (landed || isDiscarded) return `${landed ? "landed" : "discarded"}${unrecorded}`;
+  if (landed || isDiscarded)
+    return `${landed ? "landed" : "discarded"}${unrecorded || "; it was edited or in use afterwards"}`;
   return `${end.work.files.length > 0 ? "not landed, and its diff stays on record" : "no changed file"}${unrecorded}`;
 }
 

@@ -40,6 +40,8 @@ export const RecordedWork = v.object({
   commits: v.number(),
   files: v.array(ChangedFile),
   moreFiles: v.number(),
+  /** The files whose uncommitted changes, which the worker was given, it has taken out. */
+  reverted: v.array(v.string()),
   unrecorded: v.array(Unrecorded),
   diff: Digest,
 });

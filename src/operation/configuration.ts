@@ -56,7 +56,9 @@ export const WorktreeStart = v.object({
   /** What the worker gets. */
   given: v.string(),
   measuredFrom: v.string(),
-  /** The files that have conflict markers in `given`. */
+  /** The work as it was before the checkout's later changes were merged into it, which are then `measuredFrom`. */
+  beforeCatchUp: v.optional(v.string()),
+  /** The files that conflicted in that merge, or in one beneath this work. */
   conflicts: v.array(v.string()),
 });
 export type WorktreeStart = v.InferOutput<typeof WorktreeStart>;

@@ -171,6 +171,8 @@ const Ended = event("ended", {
   work: v.optional(RecordedWork),
   /** Why a worktree's work is not on record. */
   recordingError: v.optional(v.string()),
+  /** What a child, or a command that was cut short, changed in a checkout that was off limits. */
+  strayed: v.optional(v.array(v.string())),
   shared: v.optional(SharedChanges),
   overlaps: v.optional(v.array(Overlap)),
   calls: v.optional(RecordedCalls),

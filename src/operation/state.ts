@@ -42,6 +42,8 @@ export interface Operation {
   /** Present once the owner has cleaned up. */
   readonly workspace?: Workspace;
   readonly followUp?: string;
+  /** Its work was neither landed nor discarded when the follow-up began, so the follow-up's work holds it. */
+  readonly isHandedOn?: boolean;
   readonly closed: boolean;
   /** A landing or an undo that has begun and not ended. */
   readonly landing?: Landing;
@@ -139,12 +141,17 @@ function changeOf(operation: Operation, event: Exclude<OperationEvent, Requested
     }
     case "ended": {
       const evidence = event.evidence ?? operation.evidence;
-      return !ended && isProven(operation, event) && { state: event.state, block: undefined, end: event, evidence };
+      const strayed = [...new Set([...operation.strayed, ...(event.strayed ?? [])])];
+      return (
+        !ended && isProven(operation, event) && { state: event.state, block: undefined, end: event, evidence, strayed }
+      );
     }
     case "cleaned":
       return ended && !operation.workspace && { workspace: event.workspace };
-    case "continued":
-      return ended && !operation.closed && { followUp: event.operationId };
+    case "continued": {
+      const isHandedOn = !landed && !operation.landedWith && !operation.isDiscarded;
+      return ended && !operation.closed && { followUp: event.operationId, isHandedOn };
+    }
     case "closed":
       return ended && !operation.closed && { closed: true, workspace: event.workspace };
     case "landing":

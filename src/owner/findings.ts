@@ -24,7 +24,10 @@ export async function gatherFindings(stored: Stored): Promise<Findings> {
   ]);
   const overlaps = findOverlaps(stored, operation.evidence.filesWritten);
   const session = operation.worker && sessionDigest(folder.store.session(operation.request.thread));
-  return { ...work, shared, overlaps, calls, session };
+  const strayed =
+    operation.request.resolved.offLimits &&
+    (await orLog("look at a checkout", (await import("./strayed.ts")).findStrayed(stored)));
+  return { ...work, strayed, shared, overlaps, calls, session };
 }
 
 async function findWork({ folder, operation }: Stored): Promise<Findings> {

@@ -150,7 +150,15 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   clearTrouble(folder);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });
   for (let earlier = 1; earlier < claim.number; earlier++) rmSync(socketPath(folder, String(earlier)), { force: true });
-  for (const name of ["output", "launcher-errors", "offspring", "services", "starting", "fingerprint.json"] as const)
+  for (const name of [
+    "output",
+    "launcher-errors",
+    "offspring",
+    "services",
+    "starting",
+    "fingerprint.json",
+    "watched.json",
+  ] as const)
     rmSync(folder.file(name), { force: true });
   indexSummaries(folder.store, [summarize(stored)]);
   const isolation = isolationOf(request.resolved);

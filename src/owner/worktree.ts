@@ -11,7 +11,7 @@ import {
   createWorktree,
   dropRefs,
   emptyTrash,
-  isWorktreeReady,
+  isReadyOnceRepaired,
   keepTrees,
   type Place,
   patchBetween,
@@ -38,8 +38,7 @@ export async function makeWorktree(
 ): Promise<void> {
   const { path, branch, base, clean, found, given, measuredFrom, isNew } = isolation;
   const checkout = { cwd: isolation.checkout, env, signal };
-  // One that is there and not ready was being made when its owner died.
-  if (isNew && existsSync(path)) await removeWorktree(checkout, { path });
+
   if (!isNew && !existsSync(path)) throw new Error(`its worktree ${path} has just been removed`);
   await Promise.all([
     keepTrees({ ...checkout, signal: undefined }, `${folder.id}/base`, [clean, measuredFrom, found, given], [base]),
@@ -57,7 +56,8 @@ function snapshotOf({ id }: OperationFolder, { path, base, measuredFrom }: Isola
 
 /** Puts the work in git and its diff on disk, for the record that ends the operation to name. */
 export async function recordWorktree(folder: OperationFolder, isolation: Isolation): Promise<RecordedWork> {
-  const { tree, head, branch, commits, files, unrecorded } = await snapshotOf(folder, isolation);
+  if (existsSync(isolation.checkout)) await isReadyOnceRepaired({ cwd: isolation.checkout }, isolation.path);
+  const { tree, head, branch, commits, files, reverted, unrecorded } = await snapshotOf(folder, isolation);
   const diff = await patchBetween({ cwd: isolation.path }, isolation.measuredFrom, tree);
   writeSynced(folder.file("diff"), diff);
   syncFolder(folder.path);
@@ -68,6 +68,7 @@ export async function recordWorktree(folder: OperationFolder, isolation: Isolati
     commits,
     files: files.slice(0, MAX_CHANGED_FILES),
     moreFiles: Math.max(0, files.length - MAX_CHANGED_FILES),
+    reverted: reverted.slice(0, MAX_EVIDENCE_ENTRIES),
     unrecorded: unrecorded.slice(0, MAX_EVIDENCE_ENTRIES),
     diff: digestOf(diff),
   };
@@ -101,8 +102,12 @@ export async function dropIfUntouched({ folder, operation }: Stored, isolation: 
 /** Removes a worktree whose work is landed or discarded, unless it holds anything that is not on record. */
 export async function retireWorktree({ folder, operation }: Stored): Promise<void> {
   const isolation = isolationOf(operation.request.resolved);
-  if (!isolation || isInUse(operation) || !(await isWorktreeReady({ cwd: isolation.path }))) return;
-  const { tree, unrecorded } = await snapshotOf(folder, isolation);
-  if (tree === operation.end?.work?.tree && unrecorded.length === 0)
-    await removeWorktree(repositoryOf(isolation), isolation);
+  if (!isolation || isInUse(operation)) return;
+  const repository = repositoryOf({ ...isolation, checkout: operation.landed?.checkout ?? isolation.checkout });
+  if (existsSync(isolation.path)) {
+    if (!(await isReadyOnceRepaired(repository, isolation.path))) return;
+    const { tree, unrecorded } = await snapshotOf(folder, isolation);
+    if (tree !== operation.end?.work?.tree || unrecorded.length > 0) return;
+  }
+  await removeWorktree(repository, isolation);
 }

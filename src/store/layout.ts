@@ -94,6 +94,7 @@ type OperationFile =
   | "diff"
   | "calls"
   | "fingerprint.json"
+  | "watched.json"
   | "capability"
   | "launch.json"
   | "placement.json"

@@ -52,11 +52,11 @@ function touchedBy({ end, evidence, strayed }: Operation): string | undefined {
   return marks.size > MAX_TOUCHED ? "*" : [...marks].join(" ") || undefined;
 }
 
-function workOf({ end, landed, landedWith, isDiscarded, followUp }: Operation): Summary["work"] {
+function workOf({ end, landed, landedWith, isDiscarded, isHandedOn }: Operation): Summary["work"] {
   if (!end?.work?.files.length) return undefined;
   if (landed) return "landed";
   if (isDiscarded) return "discarded";
-  return followUp || landedWith ? "continued" : "unlanded";
+  return isHandedOn || landedWith ? "continued" : "unlanded";
 }
 
 /** The index spares a list from reading every log. Its lines have another version whenever `Summary` changes. */

@@ -25,13 +25,18 @@ export function hasLanded(stored: Stored): boolean {
   if (stored.operation.landed) return true;
   const carrier = relative(stored, stored.operation.landedWith);
   if (carrier ? carrier.operation.landed : stored.operation.landedWith) return true;
-  const next = stored.operation.isDiscarded ? undefined : relative(stored, stored.operation.followUp);
+  const next = stored.operation.isHandedOn ? relative(stored, stored.operation.followUp) : undefined;
   return next !== undefined && hasLanded(next);
 }
 
 /** The tree that this operation's work is merged from. It lies below the work of every source that has not landed. */
 export function landingBase(stored: Stored): string {
-  const lowest = unlandedSources(stored).at(-1) ?? stored;
+  const stack = [stored, ...unlandedSources(stored)];
+  const caughtUp = stack
+    .map(({ operation }) => operation.request.resolved.worktreeStart)
+    .find((start) => start?.beforeCatchUp);
+  if (caughtUp) return caughtUp.measuredFrom;
+  const lowest = stack.at(-1) ?? stored;
   const isolation = isolationOf(lowest.operation.request.resolved);
   if (!isolation) throw new Error(`Operation ${lowest.folder.id} has no worktree on record`);
   const isSourceGone = isolation.from !== undefined && !relative(lowest, isolation.from);

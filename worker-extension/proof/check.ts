@@ -7,7 +7,8 @@ import type {
 import { orLog } from "../../src/base/diagnostics.ts";
 import { digestOf } from "../../src/base/digest.ts";
 import { findCheckout } from "../../src/git/locate.ts";
-import { treeIdOf } from "../../src/git/tree-id.ts";
+import type { ResolvedConfig } from "../../src/operation/configuration.ts";
+
 import { causeOf } from "../../src/operation/events.ts";
 import { MAX_ATTEMPTS } from "../../src/operation/limits.ts";
 import { type BashOutcome, runThroughBash } from "../../src/pi/bash.ts";
@@ -20,6 +21,14 @@ import type { Assignment } from "../assignment.ts";
 export function endRun({ proof }: Assignment, text: string, isError = false): AgentToolResult<undefined> {
   proof.hasEndedRun = true;
   return { ...toolText(text, isError), terminate: true };
+}
+
+/** In a worktree it is the tree that would be recorded, so that a landing can tell whether it is what was checked. */
+async function nameTree({ cwd: folder, worktreeStart }: ResolvedConfig): Promise<string | undefined> {
+  const cwd = findCheckout(folder);
+  if (!cwd) return undefined;
+  const { treeIdOf, writeWork } = await import("../../src/git/index.ts");
+  return worktreeStart ? (await writeWork({ cwd }, worktreeStart.measuredFrom)).tree : treeIdOf({ cwd });
 }
 
 function describe(outcome: BashOutcome): string {
@@ -36,9 +45,7 @@ export async function runCheck(
   onUpdate: AgentToolUpdateCallback | undefined,
 ): Promise<AgentToolResult<undefined>> {
   const { proof, config, answer } = assignment;
-  const cwd = findCheckout(config.cwd);
-  const tree =
-    cwd && (await orLog("name the tree that a check runs on", treeIdOf({ cwd }, config.worktreeStart?.measuredFrom)));
+  const tree = await orLog("name the tree that a check runs on", nameTree(config));
   proof.isChecking = true;
   const outcome = await runThroughBash(pi, ctx, command, { onUpdate }).finally(() => {
     proof.isChecking = false;

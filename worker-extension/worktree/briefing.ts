@@ -40,10 +40,14 @@ export function newsOfFiles(
   return content === undefined ? undefined : { customType: "pions-worktree", content, display: true };
 }
 
-function followUpNews({ conflicts, isNew, found, given }: Isolation): string | undefined {
-  if (conflicts.length > 0 && found !== given) {
-    const next = "Resolve each, and remove its conflict markers. Your side comes first in them:";
-    return `The checkout's newer changes are now merged into your worktree, and some files conflict. ${next}\n${listOf(conflicts)}`;
+function followUpNews({ conflicts, beforeCatchUp, isNew, found, given }: Isolation): string | undefined {
+  if (conflicts.length > 0 && beforeCatchUp) {
+    return [
+      "The checkout's newer changes have been merged into your worktree, and these files conflicted:",
+      listOf(conflicts),
+      "Resolve any that you have not. A text file has conflict markers, with your side first: remove them.",
+      `Any other is as the checkout has it, and \`git show ${beforeCatchUp}:<path>\` gives your side.`,
+    ].join("\n");
   }
   const hasChanged = isNew || found !== given;
   return hasChanged ? "Your worktree has been brought up to date. Read a file again before you rely on it." : undefined;

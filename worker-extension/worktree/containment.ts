@@ -3,8 +3,10 @@ import { join, relative } from "node:path";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { orLog } from "../../src/base/diagnostics.ts";
 import { realPathOf } from "../../src/base/file-state.ts";
-import { changedBetween, type Fingerprint, takeFingerprint } from "../../src/git/index.ts";
+import { writePrivate } from "../../src/base/files.ts";
 import { findCheckout } from "../../src/git/locate.ts";
+import type { CheckoutWatch } from "../../src/git/watch.ts";
+import { changedSince, watchCheckout } from "../../src/git/watch.ts";
 import { MAX_EVIDENCE_ENTRIES } from "../../src/operation/evidence.ts";
 import { toolPath } from "../../src/pi/paths.ts";
 import type { Assignment } from "../assignment.ts";
@@ -24,15 +26,22 @@ function spellingsOf(checkout: string, cwd: string): string[] {
 export function installContainment(pi: ExtensionAPI, assignment: Assignment, checkouts: readonly string[]): void {
   const { cwd } = assignment.config;
   const worktree = findCheckout(cwd) ?? cwd;
-  const watched = new Map<string, { checkout: string; before: Fingerprint }>();
+  const watched = new Map<string, CheckoutWatch>();
+  // For the owner to compare with, should the worker be stopped in the middle of such a command.
+  const noteWatched = (): void =>
+    writePrivate(assignment.folder.file("watched.json"), JSON.stringify([...watched.values()]));
+
+  const watch = async (toolCallId: string, command: string): Promise<void> => {
+    const checkout = checkouts.findLast((one) => spellingsOf(one, cwd).some((spelling) => command.includes(spelling)));
+    if (!checkout) return;
+    const inside = spellingsOf(checkout, cwd).reduce((text, spelling) => text.replaceAll(spelling, " "), command);
+    watched.set(toolCallId, await watchCheckout(checkout, inside.split(/[\s"'`;|&<>()=]+/)));
+    noteWatched();
+  };
 
   pi.on("tool_call", async ({ toolName, toolCallId, input }) => {
-    if (toolName === "bash") {
-      const command = String(input.command).replaceAll(worktree, "");
-      const checkout = checkouts.find((one) => spellingsOf(one, cwd).some((spelling) => command.includes(spelling)));
-      const before = checkout && (await orLog("look at a checkout", takeFingerprint({ cwd: checkout })));
-      if (checkout && before) watched.set(toolCallId, { checkout, before });
-    }
+    if (toolName === "bash")
+      await orLog("look at a checkout", watch(toolCallId, String(input.command).replaceAll(worktree, "")));
     if ((toolName !== "write" && toolName !== "edit") || typeof input.path !== "string") return undefined;
     const path = realPathOf(toolPath(cwd, input.path));
     const checkout = isWithin(worktree, path) ? undefined : checkouts.findLast((one) => isWithin(one, path));
@@ -45,14 +54,17 @@ export function installContainment(pi: ExtensionAPI, assignment: Assignment, che
   });
 
   pi.on("tool_result", async ({ toolCallId, content }) => {
-    const watch = watched.get(toolCallId);
-    if (!watch) return undefined;
+    const found = watched.get(toolCallId);
+    if (!found) return undefined;
+    const paths = (await changedSince(found)).slice(0, MAX_EVIDENCE_ENTRIES);
     watched.delete(toolCallId);
-    const checkout = { cwd: watch.checkout };
-    const changed = await changedBetween(checkout, watch.before, await takeFingerprint(checkout));
-    if (changed.length === 0) return undefined;
-    const paths = changed.slice(0, MAX_EVIDENCE_ENTRIES).map(({ path }) => path);
-    assignment.note({ type: "strayed", checkout: watch.checkout, paths });
+    if (paths.length === 0) {
+      noteWatched();
+      return undefined;
+    }
+    // An operation that is being cancelled takes no report, and then the note must stay.
+    if (!assignment.state.exit) noteWatched();
+    assignment.note({ type: "strayed", checkout: found.checkout, paths });
     const text = `Your caller's checkout changed during that command, and your caller will be told. Work only in ${worktree}.`;
     return { content: [...content, { type: "text", text }] };
   });

@@ -10,10 +10,11 @@ import type { Landing } from "../../operation/changes.ts";
 import { MAX_EVIDENCE_ENTRIES } from "../../operation/evidence.ts";
 import { type Claim, passClaim } from "../../store/claims.ts";
 import type { Journal } from "../../store/journal.ts";
-import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
+import { CheckoutFolder } from "../../store/layout.ts";
 import type { Stored } from "../../store/read.ts";
 import { indexSummaries, summarize } from "../../store/summaries.ts";
 import { threadOf } from "../../store/threads.ts";
+import { successorOf } from "./recorded.ts";
 
 /** Gives the files that somebody edited meanwhile. If there are any, the checkout is as it was. */
 export async function applyLanding(journal: Journal, landing: Landing): Promise<readonly string[]> {
@@ -37,7 +38,7 @@ export async function recoverLanding(journal: Journal, claim: Claim): Promise<st
   if (!landing) return undefined;
   const outcome = await recoverPlan({ cwd: landing.checkout }, landing);
   recordOutcome(journal, outcome);
-  if (journal.stored.operation.landed && !operation.followUp) await retireSoon(folder, claim);
+  if (journal.stored.operation.landed) await retireSoon(journal.stored, claim);
   const subject = `The ${landing.action === "land" ? "landing" : "undo"} of operation ${folder.id} was cut short`;
   const edited =
     outcome.edited.length > 0 ? ` Edited meanwhile, and left as found: ${oneLine(outcome.edited.join(", "), 500)}` : "";
@@ -60,8 +61,10 @@ export function indexThread(stored: Stored): void {
 }
 
 /** Another process removes the worktree, so that nobody waits for that. It gets the claim, so write nothing more. */
-export function retireSoon(folder: OperationFolder, claim: Claim): Promise<void> {
-  return startDetachedOwner({ maxWorkers: 0, ahead: [] }, (successor) => {
+export async function retireSoon(stored: Stored, claim: Claim): Promise<void> {
+  const { folder } = stored;
+  if (successorOf(stored)) return;
+  await startDetachedOwner({ maxWorkers: 0, ahead: [] }, (successor) => {
     const next = passClaim(folder, claim.number, successor);
     return next ? [{ folder: folder.path, claim: next, isRetiring: true }] : [];
   });

@@ -13,11 +13,12 @@ import { readIfRequested } from "../../store/read.ts";
 /** Runs `use` as the one landing in this checkout. It waits for another, which may be running a check. */
 export async function withCheckout<Result>(
   folder: CheckoutFolder,
-  signal: AbortSignal | undefined,
+  { signal, onWait }: { readonly signal?: AbortSignal; onWait?(): void },
   use: () => Promise<Result>,
 ): Promise<Result> {
   makeFolder(folder.path);
   let claim: Claim | undefined;
+  if (ownershipOf(folder).type === "held") onWait?.();
   await until(() => {
     claim = takeClaim(folder, ownIdentity());
     return claim !== undefined || signal?.aborted === true || ownershipOf(folder).type === "unsure";

@@ -17,7 +17,7 @@ export function discard(folder: OperationFolder, by: string): Promise<ChangeOutc
     checkNewest(journal.stored);
     if (!isDiscarded) journal.append({ type: "discarded", by });
     indexThread(journal.stored);
-    await retireSoon(folder, claim);
+    await retireSoon(journal.stored, claim);
     return { type: "discarded", stored: journal.stored };
   });
 }

@@ -9,7 +9,7 @@ import { withClaim } from "../../owner/ended.ts";
 import { Journal } from "../../store/journal.ts";
 import { CheckoutFolder, type OperationFolder } from "../../store/layout.ts";
 import { readOperation, type Stored } from "../../store/read.ts";
-import { followUpOf, threadOf } from "../../store/threads.ts";
+import { threadOf } from "../../store/threads.ts";
 import { hasLanded, landingBase, unlandedSources } from "../../store/worked.ts";
 import { applyLanding, indexThread, retireSoon } from "./apply.ts";
 import { withCheckout } from "./checkout-claim.ts";
@@ -30,6 +30,8 @@ export interface Lander {
   /** Lands without regard to any check. */
   readonly isForced?: boolean;
   readonly signal?: AbortSignal;
+  /** Called once if another landing holds the checkout. */
+  onWait?(): void;
 }
 
 type Conflicts = Extract<ChangeOutcome, { type: "conflict" }>["conflicts"];
@@ -38,7 +40,7 @@ type Conflicts = Extract<ChangeOutcome, { type: "conflict" }>["conflicts"];
 export function land(folder: OperationFolder, lander: Lander): Promise<ChangeOutcome> {
   const cwd = lander.checkout ?? recordedOf(readOperation(folder)).isolation.checkout;
   if (!existsSync(cwd)) throw new Refusal("not_found", `The checkout ${cwd} is gone. Land from one that exists.`);
-  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander.signal, () =>
+  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander, () =>
     landAlone(readOperation(folder), { cwd, signal: lander.signal }, lander),
   );
 }
@@ -55,6 +57,11 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
   const marked = await withConflictMarkers(checkout, work.tree, isolation.conflicts);
   if (marked.length > 0)
     return { type: "conflict", conflicts: marked.map((path) => ({ path, reason: "markers" })), stored };
+
+  // A worker that stashes what it was given means to put it aside, and landing that would take it from the person.
+  const isStashed = work.unrecorded.some(({ type }) => type === "stash") && work.reverted.length > 0;
+  if (isStashed && !lander.isForced)
+    return { type: "conflict", conflicts: work.reverted.map((path) => ({ path, reason: "stashed" })), stored };
 
   let check: CheckRun | undefined;
   for (let checks = 0; checks <= MAX_CHECKS; checks++) {
@@ -96,7 +103,7 @@ export function undo(folder: OperationFolder, lander: Lander): Promise<ChangeOut
     throw new Refusal("forbidden", `Operation ${folder.id} was landed in ${landing.checkout}. Undo it from there.`);
   };
   const cwd = landingOf(readOperation(folder)).checkout;
-  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander.signal, async () => {
+  return withCheckout(CheckoutFolder.of(folder.store, cwd), lander, async () => {
     const stored = readOperation(folder);
     const planned = await planUndo({ cwd, signal: lander.signal }, landingOf(stored));
     if (planned.type === "conflict") return { ...planned, stored };
@@ -123,7 +130,7 @@ function carryOut(
     const { stored } = journal;
     if (edited.length > 0)
       return { type: "conflict", conflicts: edited.map((path) => ({ path, reason: "not_as_seen" })), stored };
-    if (isLanding) await retireSoon(folder, claim);
+    if (isLanding) await retireSoon(stored, claim);
     return { type: isLanding ? "landed" : "undone", files, check, stored };
   });
 }
@@ -135,7 +142,7 @@ async function noteCarried(sources: readonly Stored[], operationId: string | und
       const journal = Journal.resume(folder);
       journal.append({ type: "carried", operationId });
       indexThread(journal.stored);
-      if (operationId && !followUpOf(journal.stored)) await retireSoon(folder, claim);
+      if (operationId) await retireSoon(journal.stored, claim);
     });
   await Promise.all(sources.map((source) => orLog("note that work has landed with another's", note(source))));
 }

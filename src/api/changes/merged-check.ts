@@ -37,6 +37,10 @@ function endedOn(tree: string | undefined, { operation }: Stored): boolean {
   return operation.end?.work?.tree === tree;
 }
 
+function hasPassedOn(tree: string | undefined, { operation }: Stored): boolean {
+  return operation.checks.slice(-1).some((run) => hasPassed(run) && run.tree === tree);
+}
+
 /**
  * A check that failed on exactly the work that would land, if one did. `stack` is the operation that lands, and then
  * the sources whose work lands with it. Each one's check counts, so that a later operation cannot replace it.
@@ -53,9 +57,7 @@ export function dueChecks(stack: readonly Stored[], hasMoved: boolean): string[]
   const tree = stack[0]?.operation.end?.work?.tree;
   const checksOf = (some: readonly Stored[]): string[] =>
     some.flatMap(({ operation }) => operation.request.check ?? []);
-  const proven = hasMoved
-    ? []
-    : checksOf(stack.filter((stored) => stored.operation.state === "completed" && endedOn(tree, stored)));
+  const proven = hasMoved ? [] : checksOf(stack.filter((stored) => hasPassedOn(tree, stored)));
   return [...new Set(checksOf(stack))].filter((command) => !proven.includes(command));
 }
 

@@ -8,7 +8,10 @@ export const CHANGE_ACTIONS = ["diff", "land", "undo", "discard"] as const;
 export type ChangeOutcome = { readonly stored: Stored } & (
   | { readonly type: "landed" | "undone"; readonly files: readonly ChangedFile[]; readonly check?: CheckRun }
   | { readonly type: "discarded" | "already_landed" | "nothing_to_land" }
-  | { readonly type: "conflict"; readonly conflicts: readonly (Conflict | { path: string; reason: "markers" })[] }
+  | {
+      readonly type: "conflict";
+      readonly conflicts: readonly (Conflict | { path: string; reason: "markers" | "stashed" })[];
+    }
   /** Without `output` it failed in the worker, and otherwise just now, on the merged files. */
   | { readonly type: "check_failed"; readonly command: string; readonly output?: string }
 );

@@ -28,11 +28,17 @@ export function recordedOf(stored: Stored): Recorded {
   throw refuse("not_found", "has no work on record. Send it a follow-up, which records what its worktree holds.");
 }
 
-/** A thread has one worktree, so only its newest work can be landed or discarded. */
-export function checkNewest(stored: Stored): void {
+/** The later operation of the thread that has its worktree now, if one has. */
+export function successorOf(stored: Stored): Stored | undefined {
   const latest = latestInThread(stored);
   const newest = latest.operation.end ? lastWorked(latest) : latest;
-  if (!newest || newest.folder.id === stored.folder.id) return;
+  return newest?.folder.id === stored.folder.id ? undefined : newest;
+}
+
+/** Work that a follow-up went on with is landed or discarded as that follow-up's. */
+export function checkNewest(stored: Stored): void {
+  const newest = stored.operation.isHandedOn && successorOf(stored);
+  if (!newest) return;
   const next = newest.operation.end ? "Use that id." : "Wait for that, and use its id.";
   throw new Refusal("forbidden", `The work of operation ${stored.folder.id} went on in ${newest.folder.id}. ${next}`);
 }

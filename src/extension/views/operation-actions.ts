@@ -22,7 +22,7 @@ import type { PanelAction, PanelControls } from "./panel.ts";
 /** The keys for a worktree's work, as far as it has come. */
 function changeActions(session: CallerSession, folder: OperationFolder): PanelAction[] {
   const stored = session.work.snapshot(folder);
-  const { end, landed, isDiscarded, followUp } = stored.operation;
+  const { end, landed, landedWith, isDiscarded, isHandedOn } = stored.operation;
   if (!end?.work?.files.length) return [];
   const diff: PanelAction = {
     key: "f",
@@ -43,7 +43,7 @@ function changeActions(session: CallerSession, folder: OperationFolder): PanelAc
     },
   });
   if (landed) return [diff, change("u", "undo")];
-  if (followUp) return [diff];
+  if (isHandedOn || landedWith) return [diff];
   return [diff, change("l", "land"), ...(isDiscarded ? [] : [change("r", "discard")])];
 }
 

@@ -1,6 +1,6 @@
 import type { ChangedFile } from "../../operation/changes.ts";
 import { requireHead } from "../check.ts";
-import { sortedOnce } from "../paths.ts";
+import { isAtOrUnder, sortedOnce } from "../paths.ts";
 import { editTree } from "../private-index.ts";
 import type { Place } from "../run.ts";
 import { type Snapshot, takeSnapshot, writeTree } from "../snapshot.ts";
@@ -12,6 +12,7 @@ import {
   isDeletion,
   pathsOf,
   touchesSubmodule,
+  withConflictMarkers,
 } from "../trees.ts";
 import { type Inspected, inState, inspect, notInState } from "./inspect.ts";
 import { mergeTrees } from "./merge.ts";
@@ -88,19 +89,31 @@ export function planUndo(checkout: Place, landed: Pick<Plan, "before" | "after">
   return planLanding(checkout, { base: landed.after, work: landed.before });
 }
 
+/** Git sets a file that clashes with a folder aside as `<path>~<side>`. */
+const SET_ASIDE = /~[0-9a-f]{40,64}$/;
+
 export interface CatchUp {
   /** The checkout as it is now, which the worktree's changes are measured from once the plan is applied. */
   readonly base: Snapshot;
   /** To apply to the worktree. */
   readonly plan: Plan;
-  /** Text files among them get markers, with the worker's side first. */
+  /** Text files among them get markers, with the worker's side first. Any other is as the checkout has it. */
   readonly conflicts: readonly string[];
 }
 
 /** Merges the checkout into the work, for a follow-up to resolve. `work` must be the worktree's latest record. */
 export async function planCatchUp(checkout: Place, { base, work }: Trees): Promise<CatchUp> {
   const snapshot = await takeSnapshot(checkout, base);
-  const { tree, conflicts } = await mergeTrees(checkout, base, work, snapshot.tree);
+  const { tree: merged, conflicts } = await mergeTrees(checkout, base, work, snapshot.tree);
+  const marked = await withConflictMarkers(checkout, merged, conflicts);
+  // Nothing would show that such a conflict was passed over, so doing nothing must keep the person's side.
+  const unmarked = new Set(conflicts.filter((path) => !marked.includes(path)));
+  const toCheckout = await changesBetween(checkout, merged, snapshot.tree);
+  const tree = await editTree(
+    checkout,
+    merged,
+    toCheckout.filter(({ path }) => isAtOrUnder(path.replace(SET_ASIDE, ""), unmarked)),
+  );
   const plan = { before: work, after: tree, files: await changedFiles(checkout, work, tree) };
   return { base: snapshot, plan, conflicts };
 }

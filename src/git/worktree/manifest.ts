@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { Refusal } from "../../base/refusal.ts";
 import { exists } from "../disk.ts";
 import { gitFolder } from "../repository.ts";
-import type { Place } from "../run.ts";
+import { git, type Place } from "../run.ts";
 
 const ManifestSchema = v.object({
   dependencies: v.array(v.string()),
@@ -46,4 +46,14 @@ async function manifestPath(worktree: Place): Promise<string> {
 /** Takes on a worktree that the release with version 1 of the log made, which copied nothing into it. */
 export async function adoptWorktree(worktree: Place): Promise<void> {
   if (!(await isWorktreeReady(worktree))) await writeManifest(worktree, NOTHING_COPIED);
+}
+
+/** As `isWorktreeReady`, after having git mend the link that a worker or a renamed repository has broken. */
+export async function isReadyOnceRepaired(checkout: Place, path: string): Promise<boolean> {
+  if (!(await exists(path))) return false;
+  const worktree = { ...checkout, cwd: path };
+  const isReady = (): Promise<boolean> => isWorktreeReady(worktree).catch(() => false);
+  if (await isReady()) return true;
+  await git(checkout, ["worktree", "repair"], { answers: [1] });
+  return isReady();
 }
