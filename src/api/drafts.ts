@@ -8,6 +8,7 @@ import { withInheritedValues } from "../pi/inherited-values.ts";
 import { ownIdentity } from "../process/identity.ts";
 import { createDraft } from "../store/drafts.ts";
 import { type Origin, type Planned, planOperation } from "./plan.ts";
+import { type Guess, Spare } from "./spare.ts";
 import type { Work } from "./work.ts";
 
 export interface OwnedDraft {
@@ -17,26 +18,36 @@ export interface OwnedDraft {
 
 /** A caller's drafts. Their workers boot while the model is still writing the calls that will need them. */
 export class Drafts {
+  readonly spare: Spare;
   readonly #work: Work;
   /** By the id of the call. */
   readonly #ahead = new Map<string, Promise<OwnedDraft | undefined>>();
 
   constructor(work: Work) {
     this.#work = work;
+    this.spare = new Spare(work, (planned) => this.#make(planned));
   }
 
   /** Makes the folder and its owner, and launches nothing. */
-  create({ id, plan, caller }: Planned): OwnedDraft {
-    const { store, queue, source } = this.#work;
+  create(planned: Planned): OwnedDraft {
+    const { queue } = this.#work;
+    const draft = this.#make(planned);
+    queue.add(draft.owner);
+    if (!queue.hasFreeSlot) void this.spare.drop();
+    const { id, plan, caller } = planned;
+    if (plan.resolved.session === "fork" && !plan.follows)
+      caller.copyConversation(this.#work.store.session(id), plan.resolved.cwd);
+    return draft;
+  }
+
+  #make({ id, plan, caller }: Planned): OwnedDraft {
+    const { store, source } = this.#work;
     const pins = checkPins(caller, plan.resolved);
     const environment = withInheritedValues(caller.environment, caller.setup.extensionFlags);
     store.rememberRepository(source.repository);
     const folder = store.folder(id);
     const claim = createDraft(folder, source.sessionId, ownIdentity());
     const owner = new Owner(folder, claim, { pi: [...caller.piCommand], environment, pins });
-    queue.add(owner);
-    if (plan.resolved.session === "fork" && !plan.follows)
-      caller.copyConversation(store.session(id), plan.resolved.cwd);
     return { owner, plan };
   }
 
@@ -51,6 +62,13 @@ export class Drafts {
       return undefined;
     });
     this.#ahead.set(callId, launching);
+  }
+
+  /** Makes the spare this call's draft, if the call has none yet and wants that very worker. */
+  giveSpare(callId: string, guess: Guess): boolean {
+    const draft = this.#ahead.has(callId) ? undefined : this.spare.take(guess);
+    if (draft) this.#ahead.set(callId, Promise.resolve(draft));
+    return draft !== undefined;
   }
 
   /** Whoever takes a draft must submit or discard it. */
@@ -70,7 +88,8 @@ export class Drafts {
   }
 
   async abandonAll(): Promise<void> {
-    await Promise.all([...this.#ahead.keys()].map((callId) => this.abandon(callId)));
+    const abandoning = [...this.#ahead.keys()].map((callId) => this.abandon(callId));
+    await Promise.all([...abandoning, this.spare.drop()]);
   }
 
   async #launch(

@@ -1,0 +1,109 @@
+import { type ExtensionAPI, getAgentDir, loadProjectContextFiles } from "@earendil-works/pi-coding-agent";
+import type { NewThread } from "../api/plan.ts";
+import type { Guess } from "../api/spare.ts";
+import { orLog } from "../base/diagnostics.ts";
+import { sha256 } from "../base/digest.ts";
+import { guessFromArguments, guessFromScript, STARTING_TOOLS } from "./guesses.ts";
+import type { Offer } from "./offer.ts";
+import type { CallerSession } from "./session.ts";
+
+const SCRIPT_TOOL = "codemode";
+/** A call that is written faster than this leaves most of its worker's boot still to wait for. */
+const WHOLE_CALL_MS = 250;
+/** The request or the call that is under way goes first, since a boot competes with it for the processor. */
+const LAUNCH_DELAY_MS = 100;
+
+interface Script {
+  readonly callId: string;
+  readonly code: string;
+  /** How many workers it has asked for. */
+  readonly starts: number;
+}
+
+function guessNow({ caller }: CallerSession, origin: NewThread): Guess {
+  const files = loadProjectContextFiles({ cwd: caller.cwd, agentDir: getAgentDir() });
+  return { origin, instructions: sha256(JSON.stringify(files)) };
+}
+
+/** Whether the spare is what this call wants, and so is now its draft. */
+export function giveSpare(session: CallerSession, callId: string, origin: NewThread): boolean {
+  const { drafts } = session.work;
+  return drafts.spare.isLaunched && drafts.giveSpare(callId, guessNow(session, origin));
+}
+
+/** Keeps a worker booted during a run whose next call is likely to arrive whole. */
+export function installSpares(pi: ExtensionAPI, current: () => CallerSession | undefined, offered: () => Offer): void {
+  let lastCall: { readonly origin: NewThread; readonly wasWhole: boolean } | undefined;
+  let script: Script | undefined;
+  let isRunning = false;
+  let timer: NodeJS.Timeout | undefined;
+  const writingSinceMs = new Map<number, number>();
+
+  const expected = (): NewThread | undefined => {
+    const inScript = script && guessFromScript(offered(), script.code)[script.starts];
+    return inScript ?? (lastCall?.wasWhole ? lastCall.origin : undefined);
+  };
+  const update = async (): Promise<void> => {
+    timer = undefined;
+    const session = current();
+    if (!session) return;
+    const { spare } = session.work.drafts;
+    const origin = expected();
+    if (!origin || origin.worktree || origin.from) return spare.drop();
+    await spare.keep(guessNow(session, origin));
+  };
+  const updateSoon = (): void => {
+    if (isRunning) timer ??= setTimeout(() => void orLog("keep a spare worker", update()), LAUNCH_DELAY_MS).unref();
+  };
+  const callOffUpdate = (): void => {
+    clearTimeout(timer);
+    timer = undefined;
+  };
+  const noteScript = (callId: string, code: unknown): void => {
+    if (typeof code !== "string") return;
+    script = { callId, code, starts: 0 };
+    updateSoon();
+  };
+
+  pi.on("turn_start", () => {
+    isRunning = true;
+    if (lastCall) updateSoon();
+  });
+
+  pi.on("message_update", ({ assistantMessageEvent: event }) => {
+    if (event.type === "toolcall_start") writingSinceMs.set(event.contentIndex, performance.now());
+    if (event.type !== "toolcall_delta" && event.type !== "toolcall_end") return;
+    const call = event.partial.content[event.contentIndex];
+    if (call?.type !== "toolCall") return;
+    if (call.name === SCRIPT_TOOL) noteScript(call.id, call.arguments?.code);
+    if (event.type !== "toolcall_end" || !STARTING_TOOLS.includes(call.name)) return;
+    const writingMs = performance.now() - (writingSinceMs.get(event.contentIndex) ?? performance.now());
+    lastCall = { origin: guessFromArguments(offered(), call.arguments ?? {}), wasWhole: writingMs < WHOLE_CALL_MS };
+  });
+
+  pi.on("tool_execution_start", ({ toolCallId, parentToolCallId, toolName, args }) => {
+    if (toolName === SCRIPT_TOOL) return noteScript(toolCallId, args?.code);
+    const session = current();
+    if (!session || !STARTING_TOOLS.includes(toolName)) return;
+    if (parentToolCallId !== undefined) {
+      lastCall = { origin: guessFromArguments(offered(), args ?? {}), wasWhole: true };
+      if (script?.callId === parentToolCallId) script = { ...script, starts: script.starts + 1 };
+      giveSpare(session, toolCallId, lastCall.origin);
+    }
+    callOffUpdate();
+    updateSoon();
+  });
+
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    if (!lastCall && !script) return;
+    if (script?.callId === toolCallId) script = undefined;
+    updateSoon();
+  });
+
+  // The spare itself ends with the run's other drafts.
+  pi.on("agent_end", () => {
+    isRunning = false;
+    script = undefined;
+    callOffUpdate();
+  });
+}
