@@ -7,8 +7,14 @@ import { openWorkspace } from "../src/hosts/herdr/host.ts";
 import { timed } from "./measure.js";
 
 /** Runs a Pi TUI with no Pions, in the contender's kind of host. */
-export async function startBarePi({ box, herdr }, args, more) {
-  const command = [process.execPath, PI, "--no-extensions", ...args];
+export async function startBarePi({ box, herdr, extensions = [] }, args, more) {
+  const command = [
+    process.execPath,
+    PI,
+    "--no-extensions",
+    ...extensions.flatMap((path) => ["--extension", path]),
+    ...args,
+  ];
   const env = { ...Object.fromEntries(Object.entries(box.env).filter(([name]) => !name.startsWith("HERDR"))), ...more };
   if (herdr) return openWorkspace(herdr.socket, "bare", { cwd: box.repo, env, command });
   const pty = spawn(command[0], command.slice(1), { name: "xterm-256color", cols: 120, rows: 40, cwd: box.repo, env });

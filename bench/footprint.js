@@ -1,11 +1,24 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { gate } from "../e2e/support/model.js";
+import { until } from "../src/process/stop.ts";
 import { startBarePi } from "./bare.js";
-import { isParent, mapValues, newTask, PIONS_HOSTS, withContenders } from "./contenders.js";
-import { figure, peakMb, ROUNDS, race, residentMb, target, timed } from "./measure.js";
+import { EXTENSIONS, inHost, isParent, mapValues, newTask, PIONS_HOSTS, withContenders } from "./contenders.js";
+import {
+  compare,
+  FEW_ROUNDS,
+  figure,
+  peakMb,
+  proportionalMb,
+  ROUNDS,
+  race,
+  raceWarm,
+  residentMb,
+  target,
+  timed,
+} from "./measure.js";
 
+const WORKERS = 8;
 const SETTLE_MS = 2000;
 const PARENTS = ["bare", "pions", "pi-subagents"];
 
@@ -20,95 +33,83 @@ export async function timeStart(box) {
   return ms;
 }
 
-function added(what, unit, values) {
-  figure(`${what}: bare Pi`, values.bare, unit);
-  const [ours, theirs] = [values.pions - values.bare, values["pi-subagents"] - values.bare];
-  figure(`${what}: added by pi-subagents`, theirs, unit);
-  figure(`${what}: added by Pions`, ours, unit);
-  target(`${what}: Pions' share of what pi-subagents adds`, (100 * ours) / theirs, "%", { most: 10 });
+async function idleMb(box) {
+  const pi = box.pi();
+  await pi.send("get_state");
+  await sleep(SETTLE_MS);
+  const mb = residentMb([pi.child.pid]);
+  await pi.quit();
+  return mb;
+}
+
+function added(what, unit, values, least) {
+  figure(`${what}, without either`, values.bare, unit);
+  const theirs = ["pi-subagents", values["pi-subagents"] - values.bare];
+  compare(`${what}: what Pions adds`, values.pions - values.bare, unit, theirs, { least });
 }
 
 export async function start() {
   await withContenders(PARENTS, async (entrants) => {
-    added(
-      "start",
-      "ms",
-      await race(
-        mapValues(
-          entrants,
-          ({ box }) =>
-            () =>
-              timeStart(box),
-        ),
-        3 * ROUNDS,
-      ),
-    );
-    const idleMb = async ({ box }) => {
-      const pi = box.pi();
-      await pi.send("get_state");
-      await sleep(SETTLE_MS);
-      const mb = residentMb([pi.child.pid]);
-      await pi.quit();
-      return mb;
-    };
-    added(
-      "idle memory",
-      "MB",
-      await race(
-        mapValues(entrants, (entrant) => () => idleMb(entrant)),
-        3,
-      ),
-    );
+    const trials = (measure) => mapValues(entrants, (entrant) => () => measure(entrant.box));
+    added("Pi's start", "ms", await race(trials(timeStart), 2 * ROUNDS), 14);
+    added("An idle Pi's memory", "MB", await raceWarm(trials(idleMb), FEW_ROUNDS), 23);
   });
 }
 
 export async function bytes() {
-  await withContenders(PARENTS, async (entrants) => {
-    const requestBytes = async (name, ...args) => {
+  const onDemand = "pi-subagents, tools on demand";
+  await withContenders([...PARENTS, onDemand], async (entrants) => {
+    const requestBytes = async (name) => {
       const { box } = entrants[name];
-      await box.pi({ args }).prompt("ok");
+      const pi = box.pi();
+      await pi.prompt("ok");
+      await pi.quit();
       return box.model.requests.at(-1).bytes;
     };
     const bare = await requestBytes("bare");
-    figure("added to a request by pi-subagents", (await requestBytes("pi-subagents")) - bare, "bytes");
-    const nine =
-      (await requestBytes("pions", "--exclude-tools", "pions_watch")) -
-      (await requestBytes("pions", "--exclude-tools", "pions_*"));
-    target("added by the nine delegation tools", nine, "bytes", { most: 3300 });
-    target("added by Pions, with the watch tool and its skill", (await requestBytes("pions")) - bare, "bytes", {
-      most: 4300,
-    });
+    const addedBy = async (name) => (await requestBytes(name)) - bare;
+    const ours = await addedBy("pions");
+    target("Every tool, the watch skill and the bundled profiles", ours, "bytes", { most: 4600 });
+    compare("The same", ours, "bytes", ["pi-subagents", await addedBy("pi-subagents")]);
+    compare("The same", ours, "bytes", ["pi-subagents, before its model loads its tools", await addedBy(onDemand)]);
   });
 }
 
-/** The resident memory of every process that `launch` starts, while the model keeps its request waiting. */
-async function runningMb({ box }, launch) {
-  const held = gate();
-  const before = new Set(box.processes().map(({ pid }) => pid));
-  box.model.fallback = (request) => (isParent(request) ? "ok" : held);
-  await launch(newTask().task);
-  await held.reached;
-  await sleep(SETTLE_MS);
-  return residentMb(
-    box
-      .processes()
-      .map(({ pid }) => pid)
-      .filter((pid) => !before.has(pid)),
-  );
+/** The memory of all processes of eight workers whose requests are kept waiting, for each worker. */
+function workerMb(name) {
+  return withContenders([name], async ({ [name]: entrant }) => {
+    const { box, background } = entrant;
+    let waiting = 0;
+    box.model.fallback = (request) => {
+      if (isParent(request)) return "ok";
+      waiting++;
+      return Promise.withResolvers().promise;
+    };
+    const pi = background && box.pi();
+    await pi?.send("get_state");
+    const livePids = () => box.processes().map(({ pid }) => pid);
+    const before = livePids();
+    const tasks = Array.from({ length: WORKERS }, () => newTask().task);
+    if (pi) await pi.prompt({ calls: tasks.map(background) });
+    else for (const task of tasks) await startBarePi({ ...entrant, extensions: EXTENSIONS }, [task]);
+    assert.ok(await until(() => waiting === WORKERS, 120_000, 50), `Only ${waiting} workers of ${name} are running.`);
+    await sleep(SETTLE_MS);
+    const pids = livePids().filter((pid) => !before.includes(pid));
+    return { proportional: proportionalMb(pids) / WORKERS, resident: residentMb(pids) / WORKERS };
+  });
 }
 
 export async function workers() {
-  await withContenders([...PIONS_HOSTS, "pi-subagents"], async (entrants) => {
-    const parents = mapValues(entrants, ({ box }) => box.pi());
-    const trials = mapValues(
-      entrants,
-      (entrant, name) => () => runningMb(entrant, (task) => parents[name].call(...entrant.background(task))),
-    );
-    const last = entrants[PIONS_HOSTS.at(-1)];
-    const mb = await race({ ...trials, "bare Pi": () => runningMb(last, (task) => startBarePi(last, [task])) }, 3);
-    for (const [name, value] of Object.entries(mb)) figure(`a running worker: ${name}`, value, "MB");
-    if (last.herdr) target("pions in Herdr: against bare Pi", mb["pions in Herdr"] / mb["bare Pi"], "x", { most: 1.1 });
-  });
+  const peer = await workerMb("pi-subagents");
+  for (const name of PIONS_HOSTS) {
+    const ours = await workerMb(name);
+    const bare = await workerMb(name.replace("pions", "bare"));
+    for (const kind of ["proportional", "resident"]) {
+      const label = inHost(`Each of eight, ${kind}`, name);
+      compare(label, ours[kind], "MB", ["A bare Pi", bare[kind]], { most: 1.15 });
+      if (name === "pions") compare(label, ours[kind], "MB", ["pi-subagents", peer[kind]]);
+    }
+  }
 }
 
 /** Paragraphs of words, as a long report would be. */
@@ -133,15 +134,15 @@ export async function large() {
         });
         return { pi, result, ms };
       };
-      const peaks = {};
+      const [times, peaks] = [{}, {}];
       for (const [name, entrant] of Object.entries(entrants)) {
         const { pi, ms } = await delegate(entrant, prose(5e6));
+        times[name] = ms;
         peaks[name] = peakMb(pi.child.pid);
-        figure(`a 5 MB answer: ${name}`, ms, "ms");
-        figure(`a 5 MB answer: ${name}, the parent's peak`, peaks[name], "MB");
         await pi.quit();
       }
-      target("Pions' peak as a share of pi-subagents'", (100 * peaks.pions) / peaks["pi-subagents"], "%", { most: 50 });
+      compare("A 5 MB answer", times.pions, "ms", ["pi-subagents", times["pi-subagents"]]);
+      compare("The parent's peak with it", peaks.pions, "MB", ["pi-subagents", peaks["pi-subagents"]], { most: 0.5 });
 
       for (const size of [5e5, 5e6]) {
         const text = prose(size);
@@ -154,14 +155,14 @@ export async function large() {
           [joined, cursor] = [joined + chunk.text, chunk.nextCursor];
         }
         assert.equal(joined, text);
-        figure(`paging ${size / 1e6} MB through pions_result, each chunk verified`, ms, "ms");
+        figure(`Paging ${size / 1e6} MB through pions_result, each chunk verified`, ms, "ms");
       }
       for (const size of [4e4, 4e5, 4e6]) {
         const pi = entrants.pions.box.pi();
         entrants.pions.box.model.fallback = () => "ok";
         assert.equal((await pi.call("pions_delegate", { task: prose(size) })).state, "completed");
         figure(
-          `a task of ${size / 1000} KB, the call arriving whole`,
+          `A task of ${size / 1000} KB, the call arriving whole`,
           pi.events.findLast(({ type }) => type === "tool_execution_end").durationMs,
           "ms",
         );

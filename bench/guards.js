@@ -42,6 +42,6 @@ export async function guards() {
     collect();
     heapsMb.push(process.memoryUsage().heapUsed / 2 ** 20);
   }
-  target("a tool call with a 1 MB result, beyond hashing it", median(extraMs), "ms", { most: 0.2 });
-  figure(`growth of the heap from call ${CALLS / 5} to ${CALLS}`, heapsMb[1] - heapsMb[0], "MB");
+  target("A tool call with a 1 MB result, beyond hashing it", median(extraMs), "ms", { most: 0.2 });
+  figure(`Growth of the heap from call ${CALLS / 5} to ${CALLS}`, heapsMb[1] - heapsMb[0], "MB");
 }

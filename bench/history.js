@@ -1,17 +1,19 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { gate } from "../e2e/support/model.js";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { call, gate } from "../e2e/support/model.js";
 import { encodeRecord } from "../src/store/log-format.ts";
 import { readOperation } from "../src/store/read.ts";
 import { newTask, withContenders } from "./contenders.js";
 import { prose, timeStart } from "./footprint.js";
-import { figure, peakMb, ROUNDS, race, target, timed } from "./measure.js";
+import { compare, figure, peakMb, ROUNDS, race, target, timed } from "./measure.js";
 
 /** Adds operations that repeat a real one under new ids and earlier times. */
 function copyOperation(box, id, amount) {
   const { folder, records } = readOperation(box.store.folder(id));
-  const files = ["task", "result"].map((name) => [name, readFileSync(folder.file(name))]);
+  const files = readdirSync(folder.path)
+    .filter((name) => /^(task|result|calls)/.test(name))
+    .map((name) => [name, readFileSync(folder.file(name))]);
   for (let number = 1; number <= amount; number++) {
     const copy = box.store.folder(randomUUID());
     const copied = [];
@@ -35,7 +37,9 @@ export async function history() {
   await withContenders(["pions"], ({ pions: { box: empty } }) =>
     withContenders(["pions"], async ({ pions: { box } }) => {
       const pi = box.pi();
-      const { operationId } = await pi.call("pions_delegate", { task: newTask().task });
+      box.write("untouched.txt", "");
+      const task = box.model.script(newTask().task, call("write", { path: "changed.txt", content: "new" }));
+      const { operationId } = await pi.call("pions_delegate", { task });
       await box.awaitRecord(operationId, "cleaned");
       const id = operationId.slice(0, 8);
       const cli =
@@ -53,10 +57,15 @@ export async function history() {
           show: cli("show", id),
           list: cli("list"),
           result: cli("result", id),
+          "pions why, for a file that all changed": cli("why", "changed.txt"),
+          "pions why, for a file that none changed": cli("why", "untouched.txt"),
+          "pions cost": cli("cost", "--by", "day"),
         });
         for (const name of ["show", "list", "result"])
           target(`${stored} operations: pions ${name}, beyond Node's start`, ms[name] - ms.node, "ms", { most: 100 });
-        const { all } = await race({ all: cli("verify", "--all") }, 1);
+        for (const name of Object.keys(ms).filter((trial) => trial.startsWith("pions")))
+          compare(`${stored} operations: ${name}`, ms[name], "ms", ["pions list", ms.list], { most: 2 });
+        const all = await cli("verify", "--all")();
         target(`${stored} operations: pions verify --all`, all, "ms", { most: 5000 });
         const inPi = await race({
           "pions_operation with all": () => timeTool(pi, "pions_operation", { all: true }),
@@ -65,9 +74,8 @@ export async function history() {
         });
         for (const [name, value] of Object.entries(inPi)) figure(`${stored} operations: ${name}`, value, "ms");
       }
-      const starts = await race({ none: () => timeStart(empty), many: () => timeStart(box) }, 2 * ROUNDS);
-      figure("Pi's start with no operation stored", starts.none, "ms");
-      figure("Pi's start with 10000", starts.many, "ms");
+      const starts = await race({ none: () => timeStart(empty), many: () => timeStart(box) }, ROUNDS);
+      compare("10000 operations: Pi's start", starts.many, "ms", ["With none", starts.none]);
     }),
   );
 }
@@ -88,7 +96,7 @@ export async function logs() {
         3,
       );
       for (const name of ["show", "verify"])
-        figure(`a log of ${amount} records: pions ${name}, beyond Node's start`, ms[name] - ms.node, "ms");
+        figure(`A log of ${amount} records: pions ${name}, beyond Node's start`, ms[name] - ms.node, "ms");
     }
   });
 }
@@ -115,8 +123,8 @@ export async function transcripts() {
       const search = (query) => () => timeTool(pi, "pions_transcript", { query });
       const ms = await race({ "no entry": search("nowhere to be found"), "every entry": search("größe") }, 3);
       for (const [name, value] of Object.entries(ms))
-        target(`searching ${megabytes} MB for what ${name} has`, value, "ms", { most: 1000 });
-      figure(`searching ${megabytes} MB: growth of the parent's peak`, peakMb(pi.child.pid) - before, "MB");
+        target(`Searching ${megabytes} MB for what ${name} has`, value, "ms", { most: 1000 });
+      figure(`Searching ${megabytes} MB: growth of the parent's peak`, peakMb(pi.child.pid) - before, "MB");
     }
   });
 }

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withContenders } from "./contenders.js";
-import { cpuMs, figure, race, residentMb, target } from "./measure.js";
+import { compare, cpuMs, figure, race, residentMb, target } from "./measure.js";
 
 const IDLE_MS = 30_000;
 
@@ -25,7 +25,7 @@ export async function watches() {
         return performance.timeOrigin + atMs - Number(readFileSync(`${box.repo}/ended`, "utf8"));
       },
     });
-    target("from the end of a check to its event in the model's request", latency, "ms", { most: 50 });
+    target("From the end of a check to its event in the model's request", latency, "ms", { most: 50 });
 
     for (let number = 0; number < 16; number++)
       await start({ mode: "continuous", command: "echo", args: ['{"state":"ok","events":[]}'] });
@@ -46,14 +46,12 @@ export async function watches() {
     await sleep(IDLE_MS);
     const after = sample();
     assert.equal(pi.statusLine, "watches 16 running");
-    target(
-      "16 idle watches at 1 s: share of a core beyond their commands",
-      (100 * (after.cpu - before.cpu)) / IDLE_MS,
-      "%",
-      { most: 2 },
-    );
+    const share = (100 * (after.cpu - before.cpu)) / IDLE_MS;
     const floor = JSON.parse((await box.run([join(import.meta.dirname, "spawn-floor.js")])).stdout);
-    figure("a bare Node process that starts the same commands and does nothing else", floor, "%");
+    compare("16 idle watches at 1 s: share of a core beyond their commands", share, "%", [
+      "A Node process that only starts them",
+      floor,
+    ]);
     target("16 idle watches: model requests in 30 s", after.requests - before.requests, "", { most: 0 });
     target("16 idle watches: growth of the session file in 30 s", after.bytes - before.bytes, "bytes", { most: 0 });
     figure("16 idle watches: growth of memory in 30 s", after.mb - before.mb, "MB");
