@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { gate } from "../e2e/support/model.js";
+import { call, gate } from "../e2e/support/model.js";
 import { timeBarePi } from "./bare.js";
 import {
   addAgent,
@@ -79,7 +79,7 @@ function withParents(names, use, args = []) {
       for (const profile of ["one", "other"]) addAgent(entrant.box, profile);
       const pi = entrant.box.pi({ args });
       const amount = name === PEER ? PEER_WARM_UP_CALLS : 2;
-      for (let call = 0; call < amount; call++) await pi.call(...entrant.foreground(newTask().task));
+      for (let made = 0; made < amount; made++) await pi.call(...entrant.foreground(newTask().task));
       entrants[name] = { ...entrant, pi };
     }
     return use(entrants);
@@ -125,20 +125,29 @@ export async function foreground() {
   });
 }
 
-/** What each step of a script takes beyond its model's time. The first step is left out, as it follows the stream. */
-async function timeSteps({ pi, box, foreground }, stepMs) {
-  const jobs = Array.from({ length: ROUNDS + 1 }, newTask);
-  box.model.fallback = (request) => (isParent(request) ? "ok" : sleep(stepMs, answerTo(request)));
-  const lines = jobs
-    .map(({ task }) => foreground(task))
-    .map(([tool, input]) => `answers.push(await tools.${tool}(${JSON.stringify(input)}));`);
+/** A script cannot call the peer's tool, so the peer gets the same steps as one call after another. */
+function chainOf(calls, isPeer) {
+  if (isPeer) return calls.map((step) => call(...step));
+  const lines = calls.map(([tool, input]) => `answers.push(await tools.${tool}(${JSON.stringify(input)}));`);
   const code = ["const answers = [];", ...lines, "return answers;"].join("\n");
-  const { results, starts, ends } = await makeCalls(pi, [["codemode", { code }]], STREAMED);
-  for (const { answer } of jobs) assert.ok(results[0].all.includes(answer), results[0].all);
-  const [, , ...laterSteps] = starts;
-  return laterSteps.map(
-    ({ toolCallId, atMs }) => ends.find((end) => end.toolCallId === toolCallId).atMs - atMs - stepMs,
-  );
+  return [{ ...call("codemode", { code }), writingMs: STREAMED.writingMs }];
+}
+
+/** What each step of a chain takes beyond its model's time. */
+async function timeSteps({ pi, box, foreground, subagentConfig }, stepMs) {
+  const jobs = Array.from({ length: ROUNDS + 1 }, newTask);
+  const calls = jobs.map(({ task }) => foreground(task));
+  box.model.fallback = (request) => (isParent(request) ? "ok" : sleep(stepMs, answerTo(request)));
+  await sleep(QUIET_MS);
+  const from = pi.events.length;
+  const said = (await pi.prompt(...chainOf(calls, subagentConfig !== undefined))).map(({ all }) => all).join();
+  for (const { answer } of jobs) assert.ok(said.includes(answer), said);
+  const timesOf = (wanted) =>
+    pi.events
+      .slice(from)
+      .flatMap(({ type, toolName, atMs }) => (type === wanted && toolName !== "codemode" ? atMs : []));
+  const starts = timesOf("tool_execution_start");
+  return timesOf("tool_execution_end").map((atMs, index) => atMs - starts[index] - stepMs);
 }
 
 export async function chains() {
