@@ -1,7 +1,18 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { bash, call, gate, occurrences, othersThan, PI, sandbox, shortTimers, WITH_PROBE } from "./support/test.js";
+import {
+  bash,
+  call,
+  gate,
+  occurrences,
+  othersThan,
+  PI,
+  ROOT,
+  sandbox,
+  shortTimers,
+  WITH_PROBE,
+} from "./support/test.js";
 
 const FAST = { env: shortTimers({ 1000: 30, 2000: 30, 4000: 30, 8000: 30, 16000: 30 }) };
 
@@ -243,14 +254,16 @@ test("`start` says why not: bad fields, a credential, a 17th watch, no saved ses
     (await box.run([PI, "-p", `/pions watch start ${JSON.stringify(spec)}`])).stderr,
     existsSync(join(box.repo, ".pi")),
   ]).toEqual([expect.stringContaining("print mode"), false]);
+});
 
-  const { body, system } = box.model.requests[0];
-  const bytesOf = (tools) => JSON.stringify(tools).length;
-  const ours = body.tools.filter((tool) => tool.function.name.startsWith("pions_"));
-  expect([
-    ours.length,
-    bytesOf(ours.slice(0, 9)) <= 3300,
-    bytesOf(ours[9]) <= 1000,
-    system.includes("pions-watch"),
-  ]).toEqual([10, true, true, true]);
+test("the tools add at most 4,600 bytes to a request, and the watch tool names a skill that is there", async () => {
+  const box = await sandbox();
+  await box.pi().prompt("ok");
+  box.settings({ packages: [] });
+  await box.pi().prompt("ok");
+  const [withPions, bare] = box.model.requests;
+  const { description } = withPions.body.tools.find((tool) => tool.function.name === "pions_watch").function;
+  expect(readFileSync(description.split("First read ")[1], "utf8")).toContain("name: pions-watch");
+  const installPathAllowance = 50;
+  expect(withPions.bytes - bare.bytes - ROOT.length + installPathAllowance).toBeLessThanOrEqual(4600);
 });

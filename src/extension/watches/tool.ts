@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import * as v from "valibot";
 import { Refusal } from "../../base/refusal.ts";
+import { PACKAGE_ROOT } from "../../process/programs.ts";
 import { parseInput, type Tool } from "../tools/define.ts";
 import { flag, text, upTo } from "../tools/fields.ts";
 import { checkThroughGates } from "./first-check.ts";
@@ -8,6 +10,8 @@ import { listText, statusText, watchLine } from "./views.ts";
 import type { GatedCheck, Watches } from "./watches.ts";
 
 const WATCH_TOOL = "pions_watch";
+/** The description names it, which costs each request far less than an entry in Pi's list of skills. */
+const SKILL = join(PACKAGE_ROOT, "skills/pions-watch/SKILL.md");
 
 const { entries } = WatchSpec;
 const Input = v.strictObject({
@@ -26,7 +30,7 @@ const Input = v.strictObject({
 export function watchTool(current: () => Watches | undefined): Tool<typeof Input> {
   return {
     name: WATCH_TOOL,
-    description: "Run a check on an interval; only new events wake you. Read its skill first.",
+    description: `Instead of polling CI, deploys or queues: run a check on an interval; only new events wake you. First read ${SKILL}`,
     exposure: "model-only",
     input: Input,
     async run({ action, id, batch, event, all = false, ...spec }, { session, ctx }) {
