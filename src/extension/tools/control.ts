@@ -18,7 +18,7 @@ const CancelInput = v.strictObject({ operationId: v.string() });
 
 export const cancelTool: Tool<typeof CancelInput> = {
   name: "pions_cancel",
-  description: "Stop an operation and all that it started.",
+  description: "Stop an operation and all it started.",
   input: CancelInput,
   async run({ operationId }, { session }) {
     const folder = checkNotAbove(session.work, find(session.work, operationId));
@@ -46,7 +46,7 @@ const SendInput = v.strictObject({ operationId: v.string(), model: text, message
 export const sendTool = ({ models }: Offer): Tool<typeof SendInput> => ({
   undeclared: models.length > 0 ? [] : ["model"],
   name: "pions_send",
-  description: "Steer a running worker, answer its question, or give an ended one a follow-up in the background.",
+  description: "Steer or answer a running worker, or give an ended one a background follow-up.",
   input: SendInput,
   async run({ operationId, model, message }, call) {
     const { session, toolCallId } = call;

@@ -53,7 +53,8 @@ function declare(schema: InputSchema, undeclared: readonly string[]): { properti
   const ignoreActions = ["check", "integer", "min_value", "max_value", "min_length", "max_length", "trim"];
   const { properties = {}, required = [] } = toJsonSchema(schema, {
     ignoreActions,
-    overrideSchema: ({ jsonSchema: { default: _, ...rest } }) => rest,
+    overrideSchema: ({ jsonSchema: { default: _, required, ...rest } }) =>
+      required?.length ? { ...rest, required } : rest,
   });
   const declared = Object.fromEntries(Object.entries(properties).filter(([key]) => !undeclared.includes(key)));
   return required.length > 0 ? { properties: declared, required } : { properties: declared };

@@ -61,14 +61,14 @@ export function delegateTools({ profiles, models }: Offer): Tool<typeof Input>[]
   return [
     {
       name: "pions_delegate",
-      description: `Have a Pi worker do a task and return its answer. It sees only the task and requirements. Calls run in parallel. worktree: isolate its edits. from: start on that operation's work. check: a command that must pass. schema: JSON Schema of the answer.${catalogue}`,
+      description: `Have a Pi worker do a task and answer. It sees only task and requirements. Calls run in parallel. worktree: isolate its edits. from: start on that operation's work. check: command that must pass. schema: the answer's JSON Schema.${catalogue}`,
       input: Input,
       undeclared,
       run: async (input, call) => awaitOutcome(await startFor(input, call), call),
     },
     {
       name: "pions_background",
-      description: "Like pions_delegate, but returns an id at once. You are told when it ends; do not poll.",
+      description: "Like pions_delegate, but returns an id at once. You are told when it ends; don't poll.",
       input: Input,
       undeclared,
       run: async (input, call) => statusReply(snapshotOf(await startFor(input, call)), backgroundNote(call)),

@@ -17,7 +17,7 @@ const ResultInput = v.strictObject({ operationId: v.string(), cursor: text });
 
 export const resultTool: Tool<typeof ResultInput> = {
   name: "pions_result",
-  description: "Read an operation's answer, in chunks.",
+  description: "An operation's answer, in chunks.",
   annotations: { readOnlyHint: true },
   input: ResultInput,
   async run({ operationId, cursor }, { session }) {
@@ -41,7 +41,7 @@ const OperationInput = v.strictObject({ operationId: text, all: flag, cursor: te
 
 export const operationTool: Tool<typeof OperationInput> = {
   name: "pions_operation",
-  description: "An operation's record; with no id, this session's open threads (all: the repository's).",
+  description: "An operation's record; without id, this session's open threads (all: the repo's).",
   annotations: { readOnlyHint: true },
   input: OperationInput,
   async run({ operationId, all, cursor }, { session }) {

@@ -22,7 +22,7 @@ const Input = v.strictObject({
 
 export const transcriptTool: Tool<typeof Input> = {
   name: "pions_transcript",
-  description: "Search workers' sessions for a literal query, or read around entryId. all: closed ones too.",
+  description: "Find a literal query in workers' sessions, or read around entryId. all: closed ones too.",
   annotations: { readOnlyHint: true },
   input: Input,
   async run({ operationId, query, entryId, before = 1, after = 1, all }, { session, signal }) {
