@@ -37,7 +37,8 @@ export function installSpares(pi: ExtensionAPI, current: () => CallerSession | u
   let script: Script | undefined;
   let isRunning = false;
   let timer: NodeJS.Timeout | undefined;
-  const writingSinceMs = new Map<number, number>();
+  /** When the first and the last piece of each call's arguments came. */
+  const pieces = new Map<string, { firstMs: number; lastMs: number }>();
 
   const expected = (): NewThread | undefined => {
     const inScript = script && guessFromScript(offered(), script.code)[script.starts];
@@ -67,43 +68,43 @@ export function installSpares(pi: ExtensionAPI, current: () => CallerSession | u
 
   pi.on("turn_start", () => {
     isRunning = true;
-    if (lastCall) updateSoon();
+    if (lastCall || script) updateSoon();
+    script = undefined;
+    pieces.clear();
   });
 
   pi.on("message_update", ({ assistantMessageEvent: event }) => {
-    if (event.type === "toolcall_start") writingSinceMs.set(event.contentIndex, performance.now());
-    if (event.type !== "toolcall_delta" && event.type !== "toolcall_end") return;
+    if (event.type !== "toolcall_start" && event.type !== "toolcall_delta" && event.type !== "toolcall_end") return;
     const call = event.partial.content[event.contentIndex];
     if (call?.type !== "toolCall") return;
-    if (call.name === SCRIPT_TOOL) noteScript(call.id, call.arguments?.code);
-    if (event.type !== "toolcall_end" || !STARTING_TOOLS.includes(call.name)) return;
-    const writingMs = performance.now() - (writingSinceMs.get(event.contentIndex) ?? performance.now());
-    lastCall = { origin: guessFromArguments(offered(), call.arguments ?? {}), wasWhole: writingMs < WHOLE_CALL_MS };
+    if (call.name === SCRIPT_TOOL) return noteScript(call.id, call.arguments?.code);
+    if (!STARTING_TOOLS.includes(call.name)) return;
+    // This call has a worker booting, and the next comes with the next turn at the earliest.
+    callOffUpdate();
+    if (event.type === "toolcall_delta" && event.delta) {
+      const nowMs = performance.now();
+      pieces.set(call.id, { firstMs: pieces.get(call.id)?.firstMs ?? nowMs, lastMs: nowMs });
+    }
+    if (event.type !== "toolcall_end") return;
+    const { firstMs = 0, lastMs = 0 } = pieces.get(call.id) ?? {};
+    const origin = guessFromArguments(offered(), call.arguments ?? {});
+    lastCall = { origin, wasWhole: lastMs - firstMs < WHOLE_CALL_MS };
   });
 
   pi.on("tool_execution_start", ({ toolCallId, parentToolCallId, toolName, args }) => {
     if (toolName === SCRIPT_TOOL) return noteScript(toolCallId, args?.code);
     const session = current();
-    if (!session || !STARTING_TOOLS.includes(toolName)) return;
-    if (parentToolCallId !== undefined) {
-      lastCall = { origin: guessFromArguments(offered(), args ?? {}), wasWhole: true };
-      if (script?.callId === parentToolCallId) script = { ...script, starts: script.starts + 1 };
-      giveSpare(session, toolCallId, lastCall.origin);
-    }
+    if (!session || parentToolCallId === undefined || !STARTING_TOOLS.includes(toolName)) return;
+    lastCall = { origin: guessFromArguments(offered(), args ?? {}), wasWhole: true };
+    if (script?.callId === parentToolCallId) script = { ...script, starts: script.starts + 1 };
+    giveSpare(session, toolCallId, lastCall.origin);
     callOffUpdate();
-    updateSoon();
-  });
-
-  pi.on("tool_execution_end", ({ toolCallId }) => {
-    if (!lastCall && !script) return;
-    if (script?.callId === toolCallId) script = undefined;
     updateSoon();
   });
 
   // The spare itself ends with the run's other drafts.
   pi.on("agent_end", () => {
     isRunning = false;
-    script = undefined;
     callOffUpdate();
   });
 }
