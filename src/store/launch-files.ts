@@ -84,12 +84,13 @@ export function readExitStatus(folder: OperationFolder): number | undefined {
 }
 
 /** Says which inherited extension the worker's start is in now, or with "" that it is in none. */
+/** Appends, because this is on a task's path and ext4 flushes a file that is truncated and written again. */
 export function noteStartingExtension(folder: OperationFolder, path: string): void {
-  writePrivate(folder.file("starting"), path);
+  writePrivate(folder.file("starting"), `${path}\n`, "a");
 }
 
 export function readStartingExtension(folder: OperationFolder): string | undefined {
-  return readIfPresent(folder.file("starting"))?.toString() || undefined;
+  return readIfPresent(folder.file("starting"))?.toString().split("\n").at(-2) || undefined;
 }
 
 /** The end of the screen that the launcher saved, or else of what it printed itself. */
@@ -100,7 +101,7 @@ export function readLastOutput(folder: OperationFolder): string {
     .map((line) => line.trimEnd());
   // Rules and blank rows are most of a TUI's screen. A character has at most three bytes for each UTF-16 unit.
   return lines
-    .filter((line) => /[^\s─━]/.test(line))
+    .filter((line) => /[^\s\u2500\u2501]/.test(line))
     .join("\n")
     .slice(-MAX_MESSAGE_BYTES / 3);
 }
