@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { listFolder } from "../src/base/files.ts";
 import { readPlacement } from "../src/store/launch-files.ts";
+import { committed } from "./support/changes.js";
 import { bash, call, gate, othersThan, sandbox, startHeld } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
@@ -137,4 +138,16 @@ test("each step of a script gets a spare with the profile that the script names"
   const reply = await box.pi(WITH_CODEMODE).call("codemode", { code }, { writingMs: noteSpare });
   expect(spares).toHaveLength(2);
   expect(reply.all).toContain(spares.join(" "));
+});
+
+test("a streamed call keeps the worktree that was made while it was written", async () => {
+  const box = await committed();
+  let draft;
+  const writingMs = async () => {
+    await expect.poll(() => listFolder(box.store.worktrees)).toHaveLength(1);
+    await expect.poll(() => box.git("branch", "--list", "pions/*")).not.toBe("");
+    [draft] = listFolder(box.store.worktrees);
+  };
+  const { operationId } = await box.pi().call("pions_delegate", { worktree: true, task: "t" }, { writingMs });
+  expect(operationId).toBe(draft);
 });

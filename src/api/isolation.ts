@@ -25,6 +25,7 @@ import { findCheckout, findRepository } from "../git/locate.ts";
 import { listsPackages } from "../git/paths.ts";
 import { type Isolation, isolationOf, type ResolvedConfig, type Worktree } from "../operation/configuration.ts";
 import { needsTrust } from "../pi/project-files.ts";
+import { readLaunchIfKnown } from "../store/launch-files.ts";
 import type { Stored } from "../store/read.ts";
 import { hasLanded, landingBase, lastWorked } from "../store/worked.ts";
 
@@ -38,9 +39,11 @@ export async function isolate(
   from: Stored | undefined,
 ): Promise<ResolvedConfig> {
   const checkout = await checkCheckout({ cwd: config.cwd, env: caller.environment });
+  // A draft with this id has made its branch already, and that name would otherwise count as taken.
+  const draftsBranch = readLaunchIfKnown(caller.store.folder(id))?.config.worktree?.branch;
   const [files, branch] = await Promise.all([
     from ? filesFrom(checkout, from) : filesOfCheckout(checkout),
-    chooseBranch(checkout, shortId(id)),
+    draftsBranch ?? chooseBranch(checkout, shortId(id)),
   ]);
   makeFolder(caller.store.worktrees);
   const path = join(realpathSync(caller.store.worktrees), id);
