@@ -1,32 +1,12 @@
 // macOS has no /proc, so there Pions asks `ps`. These tests take that path on Linux.
-import { chmodSync, readdirSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { installCopy } from "./support/package-copy.js";
+import { installAsOnMacos } from "./support/macos.js";
 import { bash, liveSleepers, SLEEPERS, sandbox, startHeld } from "./support/test.js";
 
-/** The one option that Linux spells differently is the one that shows environments. */
-const PS = `#!/bin/sh
-if [ "$2" = -E ]; then exec /bin/ps -A e -ww -o pid=,command=; fi
-exec /bin/ps "$@"
-`;
-const SYSCTL = "#!/bin/sh\necho a-boot-of-macos\n";
-
-/** A Pions whose every program takes itself to be on macOS. node-pty still has to know better. */
 async function asOnMacos() {
   const box = await sandbox({ config: { notify: "off" } });
-  const { folder, command, editBundle } = installCopy(box);
-  const ps = box.write(join(box.root, "ps"), PS);
-  const sysctl = box.write(join(box.root, "sysctl"), SYSCTL);
-  for (const program of [ps, sysctl]) chmodSync(program, 0o755);
-  for (const name of readdirSync(join(folder, "dist/bundles")))
-    editBundle(name, (code) =>
-      code
-        .replace(/process\.platform ([!=]== "linux")/g, '"darwin" $1')
-        .replaceAll('"/bin/ps"', JSON.stringify(ps))
-        .replaceAll('"/usr/sbin/sysctl"', JSON.stringify(sysctl)),
-    );
-  return { box, command, ps };
+  return { box, ...installAsOnMacos(box) };
 }
 
 describe.runIf(process.platform === "linux")("with `ps` in place of /proc", () => {
