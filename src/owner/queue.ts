@@ -94,7 +94,7 @@ export class WorkerQueue {
         this.#obstaclePauses++;
         await sleep(OBSTACLE_PAUSE_MS, undefined, { ref: false });
       } else if (next === this.#next()) {
-        next.dispatch({ type: "admit" });
+        await next.dispatch({ type: "admit" });
       }
     }
     this.#isAdmitting = false;
