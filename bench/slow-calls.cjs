@@ -10,11 +10,14 @@ const THREADS = 4;
 const LEAST_HOLD_MS = 5;
 const isCaller = process.argv.includes("rpc");
 let isInstalled = false;
+/** The delays that have blocked this thread since its event loop last turned. Unlike a hold, it is free of noise. */
+let blockedMs = 0;
 
 const blockFor = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, Math.max(0, ms));
 
 /** Makes a blocking call last at least `ms`. */
 function lasting(ms, call) {
+  blockedMs += ms;
   const endMs = performance.now() + ms;
   const result = call();
   blockFor(endMs - performance.now());
@@ -71,7 +74,8 @@ function watchEventLoop(note) {
   let tickMs = performance.now();
   setInterval(() => {
     const ms = performance.now() - tickMs;
-    if (ms >= LEAST_HOLD_MS) note({ type: "hold", ms });
+    if (ms >= LEAST_HOLD_MS) note({ type: "hold", ms, blockedMs });
+    blockedMs = 0;
     tickMs = performance.now();
   }, 1).unref();
 }

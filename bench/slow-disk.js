@@ -48,6 +48,7 @@ async function delegate({ box, notes, pi }, writingMs) {
     syncs: ofType("sync").length,
     probes: ofType("probe").length,
     callerProbes: ofType("probe").filter(({ isCaller }) => isCaller).length,
+    blockedMs: Math.max(0, ...ofType("hold").map(({ blockedMs }) => blockedMs)),
     heldMs: Math.max(0, ...ofType("hold").map(({ ms }) => ms)),
   };
 }
@@ -70,6 +71,11 @@ async function compare(label, machines, writingMs) {
   figure(`${label}: probes`, median(measured("slow", "probes")), "");
   figure(`${label}: probes by the caller`, median(measured("slow", "callerProbes")), "");
   target(`${label}: longest hold of the caller's event loop`, median(measured("slow", "heldMs")), "ms", { most: 50 });
+  figure(
+    `${label}: most delay in one hold, in any call`,
+    Math.max(...calls.slow.map(({ blockedMs }) => blockedMs)),
+    "ms",
+  );
   for (const [name, machine] of [
     ["slow", "with the delays"],
     ["plain", "with /proc and no delays"],
