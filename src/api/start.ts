@@ -46,13 +46,13 @@ export type FollowUp = { readonly type: "started"; readonly folder: OperationFol
 export function followUp(work: Work, origin: NextInThread, task: Task): Promise<FollowUp> {
   const { previous } = origin;
   return withDraft(work, origin, task, (prepared) =>
-    withClaim(previous.folder, (): FollowUp => {
+    withClaim(previous.folder, async (): Promise<FollowUp> => {
       const journal = Journal.resume(previous.folder);
       if (followUpOf(journal.stored)) return { type: "overtaken" };
       checkContinuable(journal.stored);
       const { name, schema } = previous.operation.request;
       journal.append({ type: "continued", operationId: prepared.draft.owner.folder.id });
-      return { type: "started", folder: submit(work, prepared, { ...task, schema }, name) };
+      return { type: "started", folder: await submit(work, prepared, { ...task, schema }, name) };
     }),
   );
 }
@@ -93,12 +93,12 @@ async function withDraft<Outcome>(
   }
 }
 
-function submit(
+async function submit(
   work: Work,
   { draft, queued, check }: Prepared,
   task: Task,
   defaultName: string | undefined,
-): OperationFolder {
+): Promise<OperationFolder> {
   const { owner, plan } = draft;
   const bytes = Buffer.from(task.task);
   const request: Requested = {
@@ -114,9 +114,11 @@ function submit(
     schema: task.schema,
     queued,
   };
-  owner.submit(request, bytes);
+  // The worker boots while the request is synced. A thread's session and worktree wait for the request.
+  if (!queued && !plan.follows) owner.launch(plan);
+  await owner.submit(request, bytes);
   markUnread(owner.folder);
-  work.tracker.track(owner.folder);
+  if (!work.isClosed) work.tracker.track(owner.folder);
   work.queue.admit();
   // A later call of this message may hold the slot, and may not run until this one has returned.
   if (queued) void work.drafts.abandonAll();

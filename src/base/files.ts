@@ -3,6 +3,7 @@ import {
   closeSync,
   fdatasyncSync,
   fstatSync,
+  fsync,
   fsyncSync,
   linkSync,
   mkdirSync,
@@ -15,6 +16,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname } from "node:path";
+import { promisify } from "node:util";
 import { codeOf } from "./refusal.ts";
 
 export const FILE_MODE = 0o600;
@@ -41,6 +43,20 @@ export function syncFolder(path: string): void {
   withFile(path, "r", fsyncSync);
 }
 
+/** Syncs files and folders side by side, off this thread. Any of them may become durable before any other. */
+export async function syncAll(paths: readonly string[]): Promise<void> {
+  await Promise.all(paths.map(syncInThread));
+}
+
+async function syncInThread(path: string): Promise<void> {
+  const descriptor = openSync(path, "r");
+  try {
+    await promisify(fsync)(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 /** After a crash the file holds its old bytes or the new ones. */
 export function replaceSynced(path: string, data: string | Uint8Array): void {
   writeSynced(`${path}.new`, data);
@@ -50,12 +66,19 @@ export function replaceSynced(path: string, data: string | Uint8Array): void {
 
 /** Makes a private folder and any missing parents, durably. */
 export function makeFolder(path: string): void {
-  const outermost = mkdirSync(path, { recursive: true, mode: FOLDER_MODE });
-  if (outermost === undefined) return;
-  for (let made = path; made.length >= outermost.length; made = dirname(made)) syncFolder(dirname(made));
+  for (const parent of makeUnsyncedFolder(path)) syncFolder(parent);
 }
 
-/** For a file that means nothing after a reboot, or can be rebuilt. */
+/** Gives the folders that must be synced before the new ones are durable. */
+export function makeUnsyncedFolder(path: string): string[] {
+  const outermost = mkdirSync(path, { recursive: true, mode: FOLDER_MODE });
+  if (outermost === undefined) return [];
+  const parents: string[] = [];
+  for (let made = path; made.length >= outermost.length; made = dirname(made)) parents.push(dirname(made));
+  return parents;
+}
+
+/** For a file that means nothing after a reboot, can be rebuilt, or goes to `syncAll` next. */
 export function writePrivate(path: string, data: string | Uint8Array, flag: "w" | "a" = "w"): void {
   writeFileSync(path, data, { mode: FILE_MODE, flag });
 }

@@ -11,7 +11,7 @@ export interface LocalOwner {
   readonly snapshot: Snapshot | undefined;
   /** Resolves once it owns the operation no more: with the error, if a failed write made it give up. */
   readonly released: Promise<unknown>;
-  dispatch(input: Input): boolean;
+  dispatch(input: Input): Promise<boolean>;
   subscribe(onChange: () => void): () => void;
 }
 

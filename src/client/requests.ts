@@ -28,7 +28,7 @@ export async function requestOfOwner(folder: OperationFolder, request: Request):
   const deadline = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
   const pause = backoff();
   while (!snapshotOf(folder).operation.end) {
-    if (ownedHere.get(folder.id)?.dispatch(request)) return;
+    if (await ownedHere.get(folder.id)?.dispatch(request)) return;
     checkNotSuspended(folder);
     let isDone = false;
     const isReached = await reachOwner<ToClient, FromClient>(

@@ -1,6 +1,6 @@
-import { existsSync, fsyncSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { logFailure, orLog } from "../base/diagnostics.ts";
-import { readIfPresent, syncFolder, withFile } from "../base/files.ts";
+import { readIfPresent, syncAll } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
 import { messageOf } from "../base/refusal.ts";
 import { findCheckout } from "../git/locate.ts";
@@ -67,7 +67,6 @@ async function findSharedChanges(stored: Stored): Promise<SharedChanges | undefi
 async function sealCalls(folder: OperationFolder): Promise<RecordedCalls | undefined> {
   const bytes = readIfPresent(folder.file("calls"));
   if (!bytes) return undefined;
-  withFile(folder.file("calls"), "r", fsyncSync);
-  syncFolder(folder.path);
+  await syncAll([folder.file("calls"), folder.path]);
   return summarizeCalls(bytes);
 }

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { afterAwake } from "../base/awake.ts";
 import { logFailure } from "../base/diagnostics.ts";
 import { shortId } from "../base/ids.ts";
-import { messageOf } from "../base/refusal.ts";
+import { messageOf, Refusal } from "../base/refusal.ts";
 import { type LocalOwner, ownedHere, type Snapshot } from "../client/owned-here.ts";
 import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/decide.ts";
 import { decideDraft, isSpent, NEW_DRAFT } from "../operation/draft.ts";
@@ -10,7 +10,7 @@ import type { Requested } from "../operation/events.ts";
 import { WRAP_UP_MS } from "../operation/limits.ts";
 import { ownIdentity, probe } from "../process/identity.ts";
 import { type Claim, releaseClaim } from "../store/claims.ts";
-import { markFinished, removeFolder } from "../store/drafts.ts";
+import { type DraftClaim, markFinished, removeFolder } from "../store/drafts.ts";
 import { Journal } from "../store/journal.ts";
 import { readPlacement } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
@@ -19,6 +19,7 @@ import { noteTrouble } from "../store/trouble.ts";
 import { findLaunchObstacle, type LaunchContext, launchWorker, type Plan } from "./launch.ts";
 import { OwnerServer } from "./server.ts";
 import { cleanUp, stopDraft, stopOperation } from "./stopping.ts";
+import { Turns } from "./turns.ts";
 
 const CATCH_UP_MS = 1000;
 
@@ -28,10 +29,12 @@ const CATCH_UP_MS = 1000;
  */
 export class Owner implements LocalOwner {
   readonly folder: OperationFolder;
-  readonly claim: Claim;
+  readonly claim: Claim | DraftClaim;
   readonly launchContext: LaunchContext | undefined;
   readonly released: Promise<unknown>;
   readonly #server: OwnerServer;
+  /** All that writes the log or gives it up takes a turn, so nothing comes between a decision and its record. */
+  readonly #turns = new Turns();
   readonly #subscribers = new Set<() => void>();
   /** For each deadline, the function that calls it off. */
   readonly #deadlines = new Map<"start" | "limit", () => void>();
@@ -44,7 +47,7 @@ export class Owner implements LocalOwner {
 
   #resolveReleased: ((error: unknown) => void) | undefined;
 
-  constructor(folder: OperationFolder, claim: Claim, launchContext: LaunchContext | undefined) {
+  constructor(folder: OperationFolder, claim: Claim | DraftClaim, launchContext: LaunchContext | undefined) {
     this.folder = folder;
     this.claim = claim;
     this.launchContext = launchContext;
@@ -54,7 +57,7 @@ export class Owner implements LocalOwner {
     this.#server = new OwnerServer(folder, claim.socket, {
       input: (input, result) => this.dispatch(input, result),
       progress: () => this.#notify(),
-      error: (error) => this.#giveUp(error),
+      error: (error) => this.#giveUpInTurn(error),
     });
     ownedHere.set(folder.id, this);
   }
@@ -90,11 +93,15 @@ export class Owner implements LocalOwner {
     );
   }
 
-  /** Turns the draft into an operation. If this throws, the draft is still to be discarded. */
-  submit(request: Requested, task: Uint8Array): void {
-    this.#journal = Journal.create(this.folder, request, task);
-    if (!request.queued) this.#perform("launch", this.#journal.stored);
-    for (const input of this.#draft.inputs) this.dispatch(input);
+  /** Turns the draft into an operation. If this fails, the draft is still to be discarded. */
+  submit(request: Requested, task: Uint8Array): Promise<void> {
+    return this.#turns.take(async () => {
+      if (!this.#resolveReleased) throw new Refusal("unavailable", "The worker's launch was given up. Ask again.");
+      if ("synced" in this.claim) await this.claim.synced;
+      this.#journal = await Journal.create(this.folder, request, task);
+      if (!request.queued) this.#perform("launch", this.#journal.stored);
+      for (const input of this.#draft.inputs) await this.#handle(input);
+    });
   }
 
   /** Carries on from an earlier owner's log. */
@@ -104,30 +111,12 @@ export class Owner implements LocalOwner {
     } catch (error) {
       return this.#giveUp(error);
     }
-    this.dispatch({ type: "adopt", owner: ownIdentity(), hasEnvironment: this.launchContext !== undefined });
+    void this.dispatch({ type: "adopt", owner: ownIdentity(), hasEnvironment: this.launchContext !== undefined });
   }
 
-  dispatch(input: Input, result?: Uint8Array): boolean {
-    const journal = this.#journal;
-    if (!this.#resolveReleased) return false;
-    if (!journal) {
-      const { draft, standsBy } = decideDraft(this.#draft, input);
-      this.#draft = draft;
-      if (standsBy) this.#server.tellWorker({ type: "standby" });
-      return true;
-    }
-    try {
-      const { record, effects } = decide(journal.stored.operation, input);
-      for (const event of record) journal.append(event, result);
-      for (const effect of effects) this.#perform(effect, journal.stored, input);
-      if (record.length === 0) return true;
-    } catch (error) {
-      this.#giveUp(error);
-      return false;
-    }
-    this.#server.tellObservers({ type: "changed" });
-    this.#notify();
-    return true;
+  /** Resolves once the input is on disk and acted on, or moot. False if this owner cannot put it there. */
+  dispatch(input: Input, result?: Uint8Array): Promise<boolean> {
+    return this.#turns.take(() => this.#handle(input, result));
   }
 
   /** Ends a draft, leaving no operation, session or workspace. */
@@ -148,8 +137,33 @@ export class Owner implements LocalOwner {
 
   /** Stops writing but keeps the claim, for the caller to pass on. False if it had let go already. */
   async letGo(): Promise<boolean> {
+    // An admission that is being recorded is about to launch.
+    await this.#turns.settled();
     await this.#launch;
-    return this.#leave(undefined);
+    return this.#turns.take(() => this.#leave(undefined));
+  }
+
+  async #handle(input: Input, result?: Uint8Array): Promise<boolean> {
+    const journal = this.#journal;
+    if (!this.#resolveReleased) return false;
+    if (!journal) {
+      const { draft, standsBy } = decideDraft(this.#draft, input);
+      this.#draft = draft;
+      if (standsBy) this.#server.tellWorker({ type: "standby" });
+      return true;
+    }
+    try {
+      const { record, effects } = decide(journal.stored.operation, input);
+      for (const event of record) await journal.record(event, result);
+      for (const effect of effects) this.#perform(effect, journal.stored, input);
+      if (record.length === 0) return true;
+    } catch (error) {
+      this.#giveUp(error);
+      return false;
+    }
+    this.#server.tellObservers({ type: "changed" });
+    this.#notify();
+    return true;
   }
 
   #perform(effect: Effect, stored: Stored, input?: Input): void {
@@ -190,7 +204,7 @@ export class Owner implements LocalOwner {
     this.#launchStopper.abort();
     if (!stored.operation.worker) await this.#launch;
     const stopped = await stopOperation(stored, this.#server.connected);
-    this.dispatch({ type: "stopped", ...stopped, evidence: this.#server.progress?.evidence });
+    await this.dispatch({ type: "stopped", ...stopped, evidence: this.#server.progress?.evidence });
   }
 
   #setDeadline(of: "start" | "limit", delayMs: number): void {
@@ -199,7 +213,7 @@ export class Owner implements LocalOwner {
       this.#deadlines.set(of, afterAwake(ms, then));
     };
     // After a pause of this process, timers run before the frames that came meanwhile are read.
-    after(delayMs, () => after(CATCH_UP_MS, () => this.dispatch({ type: "deadline", of })));
+    after(delayMs, () => after(CATCH_UP_MS, () => void this.dispatch({ type: "deadline", of })));
   }
 
   #setDeadlines({ operation }: Stored): void {
@@ -212,7 +226,12 @@ export class Owner implements LocalOwner {
   }
 
   #inBackground(work: Promise<unknown>): void {
-    work.catch((error) => this.#giveUp(error));
+    work.catch((error) => this.#giveUpInTurn(error));
+  }
+
+  /** The claim must outlast a record that is on its way to the disk (invariant 7). */
+  #giveUpInTurn(error: unknown): void {
+    void this.#turns.take(() => this.#giveUp(error));
   }
 
   /** Writes and acknowledges nothing more (invariant 8). The worker keeps its frames for the next owner. */

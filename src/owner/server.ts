@@ -4,7 +4,7 @@ import type { Input } from "../operation/decide.ts";
 import { causeOf } from "../operation/events.ts";
 import type { Progress } from "../operation/evidence.ts";
 import type { Operation } from "../operation/state.ts";
-import { isSameProcess, probe } from "../process/identity.ts";
+import { isSameProcess, lifeSignOf } from "../process/identity.ts";
 import { until } from "../process/stop.ts";
 import { type Channel, serve } from "../protocol/channel.ts";
 import {
@@ -24,7 +24,7 @@ const LIVENESS_PAUSE_MS = 40;
 
 export interface Listener {
   /** False when the input could not be put on disk. */
-  input(input: Input, result?: Uint8Array): boolean;
+  input(input: Input, result?: Uint8Array): Promise<boolean>;
   progress(progress: Progress): void;
   error(error: unknown): void;
 }
@@ -73,16 +73,19 @@ export class OwnerServer {
   /** Watches a worker that is not connected. While it is, the connection does that at no cost. */
   async expectWorker(): Promise<void> {
     const placed = (): boolean => readPlacement(this.#folder) !== undefined;
+    let seemsAlive: (() => boolean) | undefined;
     const exited = (): boolean => {
       const placement = readPlacement(this.#folder);
-      return placement ? probe(placement.worker) !== "alive" : readExitStatus(this.#folder) !== undefined;
+      if (!placement) return readExitStatus(this.#folder) !== undefined;
+      seemsAlive ??= lifeSignOf(placement.worker);
+      return !seemsAlive();
     };
     const decided = (): boolean => !this.#open || this.connected || exited();
     if (await until(() => decided() || placed(), LAUNCHER_TIMEOUT_MS, LIVENESS_PAUSE_MS)) {
       await until(decided, Number.POSITIVE_INFINITY, LIVENESS_PAUSE_MS);
-      if (!this.connected) this.#listener.input({ type: "lost" });
+      if (!this.connected) await this.#listener.input({ type: "lost" });
     } else {
-      this.#listener.input({ type: "unlaunched" });
+      await this.#listener.input({ type: "unlaunched" });
     }
   }
 
@@ -96,8 +99,7 @@ export class OwnerServer {
       return "process" in message ? this.#greet(peer, message) : this.#refuse(message.protocol);
     if (message.type === "watch") return this.#watch(peer);
     if (message.type === "cancel" || message.type === "send" || message.type === "answer") {
-      if (this.#listener.input(message)) peer.send({ type: "done" });
-      return;
+      return void this.#request(peer, message);
     }
     if (peer !== this.#worker) return peer.destroy();
     if (message.type === "progress") {
@@ -105,12 +107,17 @@ export class OwnerServer {
       this.tellObservers(message);
       return this.#listener.progress(message.progress);
     }
-    this.#listener.input(message.type === "report" ? message : settlement(message, payload), payload);
+    void this.#listener.input(message.type === "report" ? message : settlement(message, payload), payload);
+  }
+
+  async #request(client: Peer, request: Input): Promise<void> {
+    const isDone = await this.#listener.input(request);
+    if (isDone) client.send({ type: "done" });
   }
 
   #refuse(protocol: number): void {
     const message = `The worker speaks protocol version ${protocol}, and its owner only up to ${PROTOCOL_VERSION}. Pions has been updated, so restart Pi.`;
-    this.#listener.input({ type: "fail", cause: causeOf("incompatible", message) });
+    void this.#listener.input({ type: "fail", cause: causeOf("incompatible", message) });
   }
 
   #greet(peer: Peer, { protocol, process, session, observed }: Hello): void {
@@ -123,7 +130,7 @@ export class OwnerServer {
       this.#worker = undefined;
       return this.expectWorker().catch(this.#listener.error);
     });
-    this.#listener.input({ type: "hello", worker: { placement, session, observed } });
+    void this.#listener.input({ type: "hello", worker: { placement, session, observed } });
   }
 
   #watch(peer: Peer): void {

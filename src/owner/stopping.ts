@@ -4,12 +4,18 @@ import { requestCancel } from "../client/requests.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import { isolationOf } from "../operation/configuration.ts";
 import type { Workspace } from "../operation/events.ts";
-import { addUsage, MAX_EVIDENCE_ENTRIES, type StopEvidence, type Usage } from "../operation/evidence.ts";
+import {
+  addUsage,
+  MAX_EVIDENCE_ENTRIES,
+  type ProcessIdentity,
+  type StopEvidence,
+  type Usage,
+} from "../operation/evidence.ts";
 import type { StopPlan } from "../operation/stop-policy.ts";
 import { planStop } from "../operation/stop-policy.ts";
 import { findDescendants, surveyDescendants } from "../process/descendants.ts";
 import { probe, signal } from "../process/identity.ts";
-import { stopDescendants, stopProcess, until, untilGone } from "../process/stop.ts";
+import { stopDescendants, stopProcess, untilGone } from "../process/stop.ts";
 import { processTable } from "../process/table.ts";
 import type { Claim } from "../store/claims.ts";
 import {
@@ -35,17 +41,24 @@ const LAUNCHER_WAIT_MS = 5000;
 /** Stops what the worker's extensions started, since most of them get no `session_shutdown` to do it in. */
 async function stopServices(folder: OperationFolder, taskBeganAtMs: number): ReturnType<typeof stopDescendants> {
   const survey = () => surveyDescendants(folder.id, readProcesses(folder, "offspring"));
-  const before = survey();
+  const before = await survey();
   const early = before.own.filter(({ startTime }) => processTable.startedByMs(startTime) <= taskBeganAtMs);
   const services = [...early, ...readProcesses(folder, "services")];
   if (services.length === 0) return { stopped: [], survivors: before.own, spared: before.spared };
   const { stopped } = await stopDescendants(undefined, services);
-  const { own, spared } = survey();
+  const { own, spared } = await survey();
   return { stopped, survivors: own, spared };
 }
 
 function taskBeganAtMs(stored: Stored | undefined): number {
   return Date.parse(stored?.records.find(({ event }) => event.type === "started")?.at ?? "");
+}
+
+/** Waits for something that the launcher writes, and wakes it in case it is suspended. */
+async function awaitLauncher(launcher: ProcessIdentity, hasWritten: () => boolean): Promise<void> {
+  if (hasWritten()) return;
+  signal(launcher, "SIGCONT");
+  await untilGone([launcher], LAUNCHER_WAIT_MS, hasWritten);
 }
 
 /** `stored` is undefined for a draft. */
@@ -58,16 +71,15 @@ async function stopWorker(folder: OperationFolder, stored: Stored | undefined, p
   // Ancestry is lost with the worker, so look before it goes.
   const known = plan.leavesWorkRunning
     ? []
-    : findDescendants(folder.id, [worker, ...readProcesses(folder, "offspring")]);
+    : await findDescendants(folder.id, [worker, ...readProcesses(folder, "offspring")]);
   const lastSignal = await stopProcess(worker, plan.first);
   const liveness = probe(worker);
   if (liveness !== "gone") return { worker: liveness, lastSignal, ...nothing };
 
-  signal(launcher, "SIGCONT");
   const { stopped, survivors, spared } = plan.leavesWorkRunning
     ? await stopServices(folder, taskBeganAtMs(stored))
     : await stopDescendants(folder.id, [...known, ...readProcesses(folder, "offspring")]);
-  await until(() => readExitStatus(folder) !== undefined || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
+  await awaitLauncher(launcher, () => readExitStatus(folder) !== undefined);
   const exitStatus = readExitStatus(folder);
   return {
     ...nothing,
@@ -113,7 +125,7 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
 
 async function awaitLastOutput(folder: OperationFolder): Promise<string> {
   const launcher = readPlacement(folder)?.launcher;
-  await until(() => !launcher || existsSync(folder.file("output")) || probe(launcher) !== "alive", LAUNCHER_WAIT_MS);
+  if (launcher) await awaitLauncher(launcher, () => existsSync(folder.file("output")));
   return readLastOutput(folder);
 }
 

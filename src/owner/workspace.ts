@@ -4,7 +4,7 @@ import { workspaceOf } from "../hosts/hosts.ts";
 import type { Workspace } from "../operation/events.ts";
 import { keepsScreen } from "../operation/stop-policy.ts";
 import { probe, signal } from "../process/identity.ts";
-import { until } from "../process/stop.ts";
+import { untilGone } from "../process/stop.ts";
 import { isKeptForPerson } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import type { Stored } from "../store/read.ts";
@@ -13,9 +13,8 @@ const CLOSE_WAIT_MS = 5000;
 
 /** Says "closed" only when the host confirms that nothing is left, since a restart brings workspaces back. */
 async function awaitClosed(folder: OperationFolder, workspace: HostWorkspace, waitMs: number): Promise<Workspace> {
-  const isHeld = (): boolean => probe(workspace.holder) === "alive";
-  await until(() => !isHeld() || isKeptForPerson(folder), waitMs);
-  if (isHeld()) return "open";
+  await untilGone([workspace.holder], waitMs, () => isKeptForPerson(folder));
+  if (probe(workspace.holder) === "alive") return "open";
   return (await orLog("close what is left of a workspace", workspace.closeRemains())) ? "closed" : "open";
 }
 

@@ -3,7 +3,7 @@ import { withOffspring } from "./family.ts";
 import { identityOfEntry } from "./identity.ts";
 import { limitFor } from "./limit-mark.ts";
 import { type Survey, setSharedApart } from "./shared-daemons.ts";
-import { type ProcessEntry, processTable } from "./table.ts";
+import { type Listing, type ProcessEntry, processTable } from "./table.ts";
 
 /** Inherited by everything that a worker starts, also by what leaves its process group and outlives its parent. */
 export const MARKER = "PIONS_OPERATION";
@@ -34,11 +34,10 @@ function withLimit(mark: string, unmarked: ProcessEntry[], foreign: ProcessEntry
  * A process whose variable has another mark belongs to another operation, and so does everything under it.
  * With no `mark`, only ancestry counts, and only Pions' own helpers are passed over.
  */
-function markedEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
-  const entries = processTable.entries().filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
-  const variableOf = processTable.variable(MARKER);
+function markedEntries(listing: Listing, mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
+  const entries = listing.entries.filter(({ state, pid }) => state !== "Z" && pid !== process.pid);
   const sideOf = ({ pid }: ProcessEntry): Side => {
-    const value = variableOf(pid);
+    const value = listing.variableOf(pid);
     if (!value) return "unmarked";
     if (mark === undefined) return value === HELPER_MARK ? "foreign" : "unmarked";
     return value === mark ? "ours" : "foreign";
@@ -55,21 +54,25 @@ function named(entry: ProcessEntry): NamedProcess {
 }
 
 /** A worker's descendants, and the shared daemons among them. `settled` were found to be its own before, and stay so. */
-export function surveyDescendants(
+export async function surveyDescendants(
   mark: string | undefined,
   known: readonly ProcessIdentity[],
   settled: readonly ProcessIdentity[] = [],
-): Survey<NamedProcess> {
-  const marked = markedEntries(mark, [...known, ...settled]);
+): Promise<Survey<NamedProcess>> {
+  const marked = markedEntries(await processTable.list(MARKER), mark, [...known, ...settled]);
   const { own, spared } = setSharedApart(marked, processTable, isAmong(settled));
   return { own: own.map(named), spared: spared.map(named) };
 }
 
 /** A worker's descendants, without shared daemons and what runs under those. */
 export function descendantEntries(mark: string | undefined, known: readonly ProcessIdentity[]): ProcessEntry[] {
-  return setSharedApart(markedEntries(mark, known), processTable).own;
+  const listing = { entries: processTable.entries(), variableOf: processTable.variable(MARKER) };
+  return setSharedApart(markedEntries(listing, mark, known), processTable).own;
 }
 
-export function findDescendants(mark: string | undefined, known: readonly ProcessIdentity[]): NamedProcess[] {
-  return descendantEntries(mark, known).map(named);
+export async function findDescendants(
+  mark: string | undefined,
+  known: readonly ProcessIdentity[],
+): Promise<NamedProcess[]> {
+  return (await surveyDescendants(mark, known)).own;
 }

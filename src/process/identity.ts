@@ -1,5 +1,6 @@
 import { codeOf } from "../base/refusal.ts";
 import type { ProcessIdentity } from "../operation/evidence.ts";
+import { isPidInUse } from "./pid.ts";
 import { type ProcessEntry, processTable } from "./table.ts";
 
 export type Liveness = "alive" | "gone" | "unsure";
@@ -26,6 +27,7 @@ export function isSameProcess(a: ProcessIdentity, b: ProcessIdentity): boolean {
 
 /** A pid that now names another process means that this one is gone. So does a zombie, which runs no code. */
 export function probe(identity: ProcessIdentity): Liveness {
+  if (own && isSameProcess(identity, own)) return "alive";
   try {
     const { bootId, pidNamespace } = processTable.scope();
     if (identity.bootId !== bootId) return "gone";
@@ -37,17 +39,34 @@ export function probe(identity: ProcessIdentity): Liveness {
   }
 }
 
+/**
+ * A test of `probe(identity) === "alive"` that is cheap to repeat. False is as good as a probe's and final.
+ * True may be `trustsPidMs` out of date, if the process is a zombie or its pid has gone to another.
+ */
+export function lifeSignOf(identity: ProcessIdentity): () => boolean {
+  let probedAtMs = performance.now();
+  let isAlive = true;
+  return () => {
+    const isTrusted = performance.now() - probedAtMs < processTable.trustsPidMs;
+    if (!isAlive || (isTrusted && isPidInUse(identity.pid))) return isAlive;
+    isAlive = probe(identity) === "alive";
+    probedAtMs = performance.now();
+    return isAlive;
+  };
+}
+
 export function isSuspended(identity: ProcessIdentity): boolean {
   return probe(identity) === "alive" && processTable.entry(identity.pid)?.state === "T";
 }
 
-/** Signals the process only while its pid provably still names it (invariant 13). */
-export function signal(identity: ProcessIdentity, name: NodeJS.Signals): void {
-  if (probe(identity) !== "alive") return;
+/** Signals the process only while its pid provably still names it (invariant 13). False if it does not. */
+export function signal(identity: ProcessIdentity, name: NodeJS.Signals): boolean {
+  if (probe(identity) !== "alive") return false;
   try {
     process.kill(identity.pid, name);
   } catch (error) {
     // It has just exited, or it now belongs to another user. The caller's next probe tells which.
     if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
   }
+  return true;
 }

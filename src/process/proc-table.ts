@@ -71,6 +71,7 @@ export const procTable: ProcessTable = {
     const stats = pids.map((pid) => readStat(Number(pid)));
     return stats.flatMap((stat) => (stat && !stat.isKernelThread ? stat.entry : []));
   },
+  list: async (name) => ({ entries: procTable.entries(), variableOf: procTable.variable(name) }),
   mayWriteToPipe: (pid) =>
     [1, 2].some((descriptor) => {
       try {
@@ -80,6 +81,7 @@ export const procTable: ProcessTable = {
       }
     }),
   pollMs: 1,
+  trustsPidMs: 0,
   // Both the start time and the uptime count in ticks.
   startedByMs: (startTime) => Date.now() - uptime() * 1000 + (Number(startTime) + 2) * TICK_MS,
   variable(name) {

@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NamedProcess, ProcessIdentity, StopEvidence } from "../operation/evidence.ts";
 import type { FirstStep } from "../operation/stop-policy.ts";
 import { surveyDescendants } from "./descendants.ts";
-import { isSameProcess, probe, signal } from "./identity.ts";
+import { isSameProcess, lifeSignOf, probe, signal } from "./identity.ts";
 import { processTable } from "./table.ts";
 
 const WORKER_GRACE_MS = 2000;
 const DESCENDANT_GRACE_MS = 3000;
+const EXIT_PAUSE_MS = 1;
 const KILL_WAIT_MS = 500;
 const MAX_GENTLE_SWEEPS = 3;
 const MAX_SWEEPS = 10;
@@ -29,8 +30,16 @@ export async function until(
   return true;
 }
 
-export function untilGone(processes: readonly ProcessIdentity[], timeoutMs: number): Promise<boolean> {
-  return until(() => processes.every((identity) => probe(identity) !== "alive"), timeoutMs);
+/** Waits until none of the processes is provably alive, or until `isMoot`. False if the time ran out. */
+export async function untilGone(
+  processes: readonly ProcessIdentity[],
+  timeoutMs: number,
+  isMoot: () => boolean = () => false,
+): Promise<boolean> {
+  const lifeSigns = processes.map(lifeSignOf);
+  const isOver = (): boolean => isMoot() || lifeSigns.every((seemsAlive) => !seemsAlive());
+  if (await until(isOver, timeoutMs, EXIT_PAUSE_MS)) return true;
+  return processes.every((identity) => probe(identity) !== "alive");
 }
 
 const LADDER: readonly FirstStep[] = ["ask", "SIGTERM", "SIGKILL"];
@@ -40,12 +49,12 @@ export async function stopProcess(identity: ProcessIdentity, first: FirstStep): 
   let lastSignal: StopEvidence["lastSignal"];
   signal(identity, "SIGCONT");
   for (const rung of LADDER.slice(LADDER.indexOf(first))) {
-    if (probe(identity) !== "alive") break;
     if (rung !== "ask") {
-      signal(identity, rung);
+      const isSent = signal(identity, rung);
+      if (!isSent) break;
       lastSignal = rung;
     }
-    await untilGone([identity], WORKER_GRACE_MS);
+    if (await untilGone([identity], WORKER_GRACE_MS)) break;
   }
   return lastSignal;
 }
@@ -68,7 +77,7 @@ export async function stopDescendants(
   graceMs = DESCENDANT_GRACE_MS,
 ): Promise<DescendantsStop> {
   const signalled = new Map<string, NamedProcess>();
-  let survey = surveyDescendants(mark, known);
+  let survey = await surveyDescendants(mark, known);
   const graceEndMs = performance.now() + graceMs;
   for (let sweep = 0; sweep < MAX_SWEEPS && survey.own.length > 0; sweep++) {
     const graceLeftMs = graceEndMs - performance.now();
@@ -80,7 +89,7 @@ export async function stopDescendants(
     }
     await untilGone(survey.own, isGentle ? graceLeftMs : KILL_WAIT_MS);
     // A process whose parent has just been stopped must not pass for a daemon that detached.
-    survey = surveyDescendants(mark, known, survey.own);
+    survey = await surveyDescendants(mark, known, survey.own);
   }
   const { own: survivors, spared } = survey;
   const stopped = [...signalled.values()].filter((one) => !survivors.some((left) => isSameProcess(one, left)));

@@ -1,5 +1,6 @@
+import { renameSync } from "node:fs";
 import { digestOf, matches } from "../base/digest.ts";
-import { replaceSynced, syncFolder, writeSynced } from "../base/files.ts";
+import { replaceSynced, syncAll, writePrivate, writeSynced } from "../base/files.ts";
 import type { OperationEvent, Requested } from "../operation/events.ts";
 import { apply, type Operation } from "../operation/state.ts";
 import type { OperationFolder } from "./layout.ts";
@@ -9,18 +10,21 @@ import { readLog, readOperation, type Stored } from "./read.ts";
 /** Writes one operation's log. Only the holder of the operation's claim may have one (invariant 7). */
 export class Journal {
   #stored: Stored;
-  #failure: unknown;
+  #isWriting = false;
 
   private constructor(stored: Stored) {
     this.#stored = stored;
   }
 
-  /** On return the request and its task are durable, and a log never exists without them. */
-  static create(folder: OperationFolder, request: Requested, task: Uint8Array): Journal {
+  /** Once this resolves the request and its task are durable, and a log never exists without them. */
+  static async create(folder: OperationFolder, request: Requested, task: Uint8Array): Promise<Journal> {
     const record = encodeRecord(undefined, request, new Date().toISOString());
-    writeSynced(folder.file("task"), task);
-    syncFolder(folder.path);
-    replaceSynced(folder.file("log.jsonl"), `${record.line}\n`);
+    const staged = `${folder.file("log.jsonl")}.new`;
+    writePrivate(folder.file("task"), task);
+    writePrivate(staged, `${record.line}\n`);
+    await syncAll([folder.file("task"), staged, folder.path]);
+    renameSync(staged, folder.file("log.jsonl"));
+    await syncAll([folder.path]);
     return new Journal({ folder, operation: advance(undefined, request), records: [record] });
   }
 
@@ -40,23 +44,42 @@ export class Journal {
     return this.#stored;
   }
 
-  /** An `accepted` event needs the result's bytes. After one failure, every later call fails too (invariant 8). */
-  append(event: OperationEvent, result?: Uint8Array): void {
-    if (this.#failure) throw this.#failure;
-    const { stored, record } = this.#with(event);
+  /**
+   * Appends without holding this thread. `stored` changes once the record is durable, and until then nothing else
+   * may be appended. An `accepted` event needs the result's bytes.
+   */
+  async record(event: OperationEvent, result?: Uint8Array): Promise<void> {
+    const { stored, record } = this.#begin(event);
     const { folder } = stored;
-    try {
-      if (event.type === "accepted") {
-        if (!matches(result, event)) throw new Error("The acceptance does not describe these bytes");
-        writeSynced(folder.file("result"), result);
-        syncFolder(folder.path);
-      }
-      writeSynced(folder.file("log.jsonl"), `${record.line}\n`, "a");
-    } catch (error) {
-      this.#failure = error;
-      throw error;
+    if (event.type === "accepted") {
+      if (!matches(result, event)) throw new Error("The acceptance does not describe these bytes");
+      writePrivate(folder.file("result"), result);
+      await syncAll([folder.file("result"), folder.path]);
     }
+    writePrivate(folder.file("log.jsonl"), `${record.line}\n`, "a");
+    await syncAll([folder.file("log.jsonl")]);
+    this.#finish(stored);
+  }
+
+  /** As `record`, but durable on return. For the brief owner of an ended operation. */
+  append(event: OperationEvent): void {
+    if (event.type === "accepted") throw new Error("An acceptance needs its result, so it goes through `record`");
+    const { stored, record } = this.#begin(event);
+    writeSynced(stored.folder.file("log.jsonl"), `${record.line}\n`, "a");
+    this.#finish(stored);
+  }
+
+  /** A write that fails never finishes, so every later one is refused (invariant 8). */
+  #begin(event: OperationEvent): { stored: Stored; record: LogRecord } {
+    if (this.#isWriting) throw new Error("The log's last record is not known to be on disk");
+    const next = this.#with(event);
+    this.#isWriting = true;
+    return next;
+  }
+
+  #finish(stored: Stored): void {
     this.#stored = stored;
+    this.#isWriting = false;
   }
 
   #with(event: OperationEvent): { stored: Stored; record: LogRecord } {

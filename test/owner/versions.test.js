@@ -16,7 +16,7 @@ function draft() {
 test("a worker of a later protocol version ends its operation with that reason", async () => {
   const { folder, claim } = draft();
   const owner = new Owner(folder, claim, undefined);
-  owner.submit(requestOf(folder.id, { queued: true }), TASK);
+  await owner.submit(requestOf(folder.id, { queued: true }), TASK);
   await dial(claim.socket, credentialsOf(folder), v.any(), (channel) => {
     channel.send({ type: "hello", protocol: 3, whatever: "it has by then" });
     return () => undefined;

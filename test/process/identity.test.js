@@ -1,10 +1,10 @@
 import { spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { findDescendants, HELPER_MARK, MARKER } from "../../src/process/descendants.ts";
 import { identityOf, probe, signal } from "../../src/process/identity.ts";
-import { stopDescendants, stopProcess } from "../../src/process/stop.ts";
+import { stopDescendants, stopProcess, untilGone } from "../../src/process/stop.ts";
 import { processTable, psTable } from "../../src/process/table.ts";
 
 /** Runs a script until it prints, and gives what it printed. */
@@ -52,6 +52,17 @@ test("a zombie has stopped", async () => {
   expect(probe(child)).toBe("gone");
 });
 
+test("a wait that goes by a pid alone still ends by telling a zombie from a live process", async () => {
+  const trust = vi.spyOn(processTable, "trustsPidMs", "get").mockReturnValue(Number.POSITIVE_INFINITY);
+  onTestFinished(() => trust.mockRestore());
+  const { identity, printed } = await shell("sleep 60 & echo $!; exec sleep 60");
+  const child = identityOf(Number(printed));
+  signal(child, "SIGKILL");
+  await expect.poll(() => processTable.entry(child.pid).state).toBe("Z");
+  expect(await untilGone([child], 0)).toBe(true);
+  expect(await untilGone([identity], 0)).toBe(false);
+});
+
 test("descendants are found by mark and by ancestry, and Pions' own helpers are none", async () => {
   const mark = randomUUID();
   const script = `(sleep 60 & echo $!); env -i /bin/sleep 60 & echo $!; ${MARKER}=${HELPER_MARK} sleep 60 & echo $!`;
@@ -61,11 +72,7 @@ test("descendants are found by mark and by ancestry, and Pions' own helpers are 
   );
   const [orphan, unmarked, helper] = printed.split("\n").map(Number);
   await expect
-    .poll(() =>
-      findDescendants(mark, [])
-        .map(({ pid }) => pid)
-        .sort(),
-    )
+    .poll(async () => (await findDescendants(mark, [])).map(({ pid }) => pid).sort())
     .toEqual([identity.pid, orphan, unmarked].sort());
   expect(await stopDescendants(mark, [])).toMatchObject({ stopped: [{}, {}, {}], survivors: [], spared: [] });
   expect(probe(identityOf(helper))).toBe("alive");

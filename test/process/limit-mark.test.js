@@ -43,7 +43,7 @@ describe.runIf(hasLimitMark)("with the limit mark", () => {
   test("a process that shed its group, parent and environment is stopped", async () => {
     const worker = standInWorker();
     await worker.run("env -i setsid -f /bin/sh -c 'echo $$ >pid; exec /bin/sleep 60'");
-    await expect.poll(() => namesOf(findDescendants(worker.mark, []))).toEqual(["sleep"]);
+    await expect.poll(async () => namesOf(await findDescendants(worker.mark, []))).toEqual(["sleep"]);
     await expectStopped(worker, "sleep");
   });
 
@@ -73,7 +73,7 @@ describe.runIf(hasLimitMark)("with the limit mark", () => {
       const worker = standInWorker();
       await worker.run(`${MARKER}=${other} sh -c 'env -i /bin/sh -c "echo \\$\\$ >pid; exec /bin/sleep 60" & wait' &`);
       await worker.processIn("pid");
-      expect(findDescendants(worker.mark, [])).toEqual([]);
+      expect(await findDescendants(worker.mark, [])).toEqual([]);
     },
   );
 });

@@ -27,7 +27,7 @@ describe.skipIf(lacks("tmux"))("a tmux server that the worker started", () => {
   test("is spared and named, with the person's session, while the rest is stopped", async () => {
     const { worker, work } = await withPersonsSession(SLEEPER);
     await worker.run("tail -f /dev/null &");
-    await expect.poll(() => namesOf(findDescendants(worker.mark, []))).toEqual(["tail"]);
+    await expect.poll(async () => namesOf(await findDescendants(worker.mark, []))).toEqual(["tail"]);
     expect(await stopDescendants(worker.mark, [])).toMatchObject({
       stopped: [{ name: "tail" }],
       spared: [{ name: expect.stringContaining("tmux") }],
@@ -56,7 +56,7 @@ describe.skipIf(lacks("tmux"))("a tmux server that the worker started", () => {
 
   test("is known by name in the `ps` table", async () => {
     const { worker, work } = await withPersonsSession(`exec ${SLEEPER}`);
-    const [server] = surveyDescendants(worker.mark, []).spared;
+    const [server] = (await surveyDescendants(worker.mark, [])).spared;
     const entries = [server, work].map(({ pid }) => psTable.entry(pid));
     // Only the `ps` of macOS shows environments.
     const table = isLinux ? { ...psTable, variable: () => () => undefined } : psTable;

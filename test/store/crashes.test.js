@@ -36,7 +36,10 @@ vi.mock("../../src/owner/stopping.ts", () => ({
   stopOperation: () => machine.actOn("accepted") ?? new Promise(() => {}),
   cleanUp: () => machine.actOn("ended") ?? new Promise(() => {}),
 }));
-vi.mock("../../src/base/diagnostics.ts", () => ({ logFailure: (_what, error) => expectSimulated(error) }));
+vi.mock("../../src/base/diagnostics.ts", () => ({
+  logFailure: (_what, error) => expectSimulated(error),
+  orLog: (_what, work) => work.catch(expectSimulated),
+}));
 vi.mock("../../src/base/awake.ts", () => ({ afterAwake: () => () => undefined }));
 vi.mock("../../src/store/trouble.ts", () => ({ noteTrouble: () => undefined }));
 
@@ -57,7 +60,7 @@ const REBOOTS = [
 ];
 
 /** An owner's part, up to its first failure. `told` gets the records that it had, and needed, whenever it acted. */
-function own(told, isRecovery) {
+async function own(told, isRecovery) {
   if (isRecovery && !readIfRequested(folder)) return;
   try {
     const claim = isRecovery ? takeClaim(folder, DEAD) : createDraft(folder, "session", DEAD);
@@ -67,8 +70,9 @@ function own(told, isRecovery) {
       told.types.add(type);
     };
     if (isRecovery) owner.resume();
-    else owner.submit(requestOf(folder.id), TASK);
-    for (const input of goodLife()) owner.dispatch(input, ANSWER);
+    else await owner.submit(requestOf(folder.id), TASK);
+    // They come at once, as frames do, so each but the first meets a record that is still being synced.
+    await Promise.all(goodLife().map((input) => owner.dispatch(input, ANSWER)));
   } catch (error) {
     expectSimulated(error);
   }
@@ -90,19 +94,19 @@ function check(told) {
 }
 
 /** A fault in the owner, another in its successor, then a power cut, and a last owner with no trouble. */
-function live(first, second, reboot, skipsSync) {
+async function live(first, second, reboot, skipsSync) {
   const disk = Object.assign(new SimulatedDisk(), { skipsSync });
   machine.disk = disk;
   const told = { types: new Set() };
-  const struck = [first, second].map((fault, index) => {
+  const struck = [];
+  for (const [index, fault] of [first, second].entries()) {
     Object.assign(disk, { steps: 0, fault });
-    own(told, index > 0);
-    const hasStruck = disk.steps >= fault.step;
+    await disk.run(() => own(told, index > 0));
+    struck.push(disk.steps >= fault.step);
     if (index > 0 || fault.code === undefined) disk.reboot(...reboot);
     check(told);
-    return hasStruck;
-  });
-  own(told, true);
+  }
+  await disk.run(() => own(told, true));
   check(told);
   if (told.records && readIfRequested(folder).operation.state !== "completed")
     throw new Error("Recovery did not finish");
@@ -110,11 +114,11 @@ function live(first, second, reboot, skipsSync) {
 }
 
 /** Fails at the first step, then the second, until a life gets through; and within each, the same for recovery. */
-function sweep(code, reboot, skipsSync) {
+async function sweep(code, reboot, skipsSync) {
   let lives = 0;
   for (let step = 1, hasStruck = true; hasStruck; step++) {
     for (let again = 1, hasStruckAgain = true; hasStruckAgain; again++, lives++) {
-      [hasStruck, hasStruckAgain] = live({ step, code }, { step: again, code }, reboot, skipsSync);
+      [hasStruck, hasStruckAgain] = await live({ step, code }, { step: again, code }, reboot, skipsSync);
     }
   }
   return lives;
@@ -128,34 +132,85 @@ test.each([
   ["ENOSPC", errorReboots([3, 4])],
 ])(
   "invariants 1, 4 and 8: %s at any step, and again in recovery, loses nothing that was acted on",
-  (fault, reboots) => {
-    for (const reboot of reboots) expect(sweep(fault.startsWith("E") ? fault : undefined, reboot)).toBeGreaterThan(400);
+  async (fault, reboots) => {
+    for (const reboot of reboots)
+      expect(await sweep(fault.startsWith("E") ? fault : undefined, reboot)).toBeGreaterThan(400);
   },
 );
 
-test("invariant 8: after a failed sync the journal writes nothing more", () => {
+async function newJournal() {
   machine.disk = new SimulatedDisk();
-  createDraft(folder, "session", DEAD);
-  const journal = Journal.create(folder, requestOf(folder.id), TASK);
-  machine.disk.fault = { step: machine.disk.steps + 3, code: "EIO" };
-  expect(() => journal.append({ type: "adopted", owner: DEAD })).toThrow("EIO");
-  const { steps } = machine.disk;
-  expect(() => journal.append({ type: "adopted", owner: DEAD })).toThrow("EIO");
-  expect([machine.disk.steps, journal.stored.records.length]).toEqual([steps, 1]);
+  return machine.disk.run(async () => {
+    await createDraft(folder, "session", DEAD).synced;
+    return Journal.create(folder, requestOf(folder.id), TASK);
+  });
+}
+
+const ADOPTED = { type: "adopted", owner: DEAD };
+
+test.each(["record", "append"])(
+  "invariant 8: after a failed sync in `%s` the journal writes nothing more",
+  async (method) => {
+    const journal = await newJournal();
+    const { disk } = machine;
+    const write = () => disk.run(async () => journal[method](ADOPTED));
+    disk.fault = { step: disk.steps + 3, code: "EIO" };
+    await expect(write()).rejects.toThrow("EIO");
+    const { steps } = disk;
+    await expect(write()).rejects.toThrow("not known to be on disk");
+    expect(disk.steps).toBe(steps);
+    expect(journal.stored.records).toHaveLength(1);
+  },
+);
+
+test("invariant 8: the journal takes no record while the one before is being synced", async () => {
+  const journal = await newJournal();
+  const writeTwo = () => Promise.all([journal.record(ADOPTED), journal.record(ADOPTED)]);
+  await expect(machine.disk.run(writeTwo)).rejects.toThrow("not known to be on disk");
+  expect(readIfRequested(folder).records).toHaveLength(2);
+});
+
+test("invariant 7: an owner lets go only after the record that it is writing, and takes no later input", async () => {
+  machine.disk = new SimulatedDisk();
+  machine.actOn = () => undefined;
+  await machine.disk.run(async () => {
+    const owner = new Owner(folder, createDraft(folder, "session", DEAD), {});
+    await owner.submit(requestOf(folder.id, { queued: true }), TASK);
+    const send = (id) => owner.dispatch({ type: "send", message: { id, text: "Go on.", by: "caller" } });
+    void send("first");
+    await owner.letGo();
+    expect(owner.snapshot.records).toHaveLength(2);
+    expect(await send("second")).toBe(false);
+  });
+});
+
+test("a draft is not synced until the folders that an earlier draft made for both are", async () => {
+  machine.disk = new SimulatedDisk();
+  const second = store.folder("11111111-0000-4000-8000-000000000000");
+  await machine.disk.run(async () => {
+    createDraft(folder, "session", DEAD);
+    await createDraft(second, "session", DEAD).synced;
+    machine.disk.reboot(...REBOOTS[0]);
+  });
+  expect(listIds(store.unfinished)).toContain(second.id);
 });
 
 test("every sync of an operation's life is needed: without any one of them, some crash loses something", {
   timeout: 180_000,
-}, () => {
-  const callSite = () => new Error().stack.match(/src\/(store|base)\/\S+:\d+/g).join(" < ");
+}, async () => {
+  const callSite = (path) => [path, ...new Error().stack.match(/src\/(store|base)\/\S+:\d+/g)].join(" < ");
   const seen = new Set();
-  live({ step: 0 }, { step: 0 }, REBOOTS[0], () => void seen.add(callSite()));
+  await live({ step: 0 }, { step: 0 }, REBOOTS[0], (path) => void seen.add(callSite(path)));
   const sites = [...seen];
-  const isMissed = (site) => {
+  const isMissed = async (site) => {
     try {
       for (let step = 1, hasStruck = true; hasStruck; step++) {
         const lives = REBOOTS.flatMap((reboot) => [0, 6, 9, 10].map((again) => [{ step }, { step: again }, reboot]));
-        hasStruck = lives.map((life) => live(...life, () => callSite() === site)[0]).includes(true);
+        hasStruck = false;
+        for (const life of lives) {
+          const [first] = await live(...life, (path) => callSite(path) === site);
+          hasStruck ||= first;
+        }
       }
       return true;
     } catch {
@@ -163,7 +218,7 @@ test("every sync of an operation's life is needed: without any one of them, some
     }
   };
   expect(sites.length).toBeGreaterThanOrEqual(12);
-  expect(sites.filter(isMissed)).toEqual([]);
+  for (const site of sites) expect.soft(await isMissed(site), site).toBe(false);
 });
 
 test.each(REBOOTS)("feedback and the signing key outlast a power cut (%s)", (...reboot) => {
@@ -178,7 +233,7 @@ test.each(REBOOTS)("feedback and the signing key outlast a power cut (%s)", (...
 test("only the store's file functions sync, so the simulated disk sees every sync", () => {
   const source = join(import.meta.dirname, "../../src");
   const files = readdirSync(source, { recursive: true }).filter((name) => name.endsWith(".ts"));
-  expect(files.filter((name) => /\bf(data)?sync/.test(readFileSync(join(source, name), "utf8")))).toEqual([
-    "base/files.ts",
-  ]);
+  // After a `|`, the word is part of a pattern for error messages.
+  const syncs = /(?<!\|)\bf(data)?sync|\.(data)?sync\(/;
+  expect(files.filter((name) => syncs.test(readFileSync(join(source, name), "utf8")))).toEqual(["base/files.ts"]);
 });

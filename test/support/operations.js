@@ -4,13 +4,15 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { digestOf } from "../../src/base/digest.ts";
+import { writePrivate } from "../../src/base/files.ts";
 import { DEFAULT_SETTINGS } from "../../src/config/settings.ts";
 import { BUILT_IN_TOOLS } from "../../src/operation/configuration.ts";
 import { decide } from "../../src/operation/decide.ts";
 import { NO_EVIDENCE } from "../../src/operation/evidence.ts";
+import { apply } from "../../src/operation/state.ts";
 import { createDraft } from "../../src/store/drafts.ts";
-import { Journal } from "../../src/store/journal.ts";
 import { RepositoryStore } from "../../src/store/layout.ts";
+import { encodeRecord } from "../../src/store/log-format.ts";
 
 export const RUNS = process.env.PIONS_LONG ? 50_000 : 1500;
 export const SEED = Number(process.env.PIONS_SEED ?? 20_270_102);
@@ -102,12 +104,20 @@ export function temporaryFolder() {
 
 export const temporaryStore = () => RepositoryStore.of("/repo", temporaryFolder());
 
-/** Writes an operation through the real decisions and the real journal. */
+/** Writes an operation through the real decisions and the real format, without waiting for the disk. */
 export function writeOperation(store, { answer = ANSWER, inputs = goodLife(answer), ...request } = {}) {
   const folder = store.folder(request.id ?? randomUUID());
   createDraft(folder, "session", DEAD);
-  const journal = Journal.create(folder, requestOf(folder.id, request), TASK);
-  for (const input of inputs)
-    for (const event of decide(journal.stored.operation, input).record) journal.append(event, answer);
-  return journal.stored;
+  const records = [];
+  let operation;
+  const append = (event) => {
+    records.push(encodeRecord(records.at(-1), event, new Date().toISOString()));
+    operation = apply(operation, event);
+  };
+  append(requestOf(folder.id, request));
+  for (const input of inputs) for (const event of decide(operation, input).record) append(event);
+  writePrivate(folder.file("task"), TASK);
+  if (operation.acceptance) writePrivate(folder.file("result"), answer);
+  writePrivate(folder.file("log.jsonl"), records.map(({ line }) => `${line}\n`).join(""));
+  return { folder, operation, records };
 }

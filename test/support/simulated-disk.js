@@ -1,4 +1,5 @@
 import { basename, dirname } from "node:path";
+import { setImmediate as idle } from "node:timers/promises";
 
 export const SIMULATED_ROOT = "/simulated";
 
@@ -17,11 +18,14 @@ export class SimulatedDisk {
   steps = 0;
   /** `{ step, code }`, where no code means a power cut. */
   fault;
-  /** Asked at each sync whether it is to do nothing. */
+  /** Asked with its path, as each sync begins, whether it is to do nothing. */
   skipsSync;
   #root = newFolder();
   #open = new Map();
   #isOff = false;
+  #syncsBegun = 0;
+  /** For each sync that is under way in another thread, the function that ends it. */
+  #underWay = [];
 
   /** Comes back up. Of unsynced bytes it will `drop`, `keep` or `scramble`; `keepsEntry` decides for unsynced names. */
   reboot(bytes, keepsEntry) {
@@ -64,15 +68,37 @@ export class SimulatedDisk {
     return node;
   }
 
-  #sync(descriptor) {
+  /** A sync covers only what was there when it began. Gives the function that ends it. */
+  #beginSync(descriptor) {
     const { node, path } = this.#open.get(descriptor);
-    // As on Linux, a failed sync drops the bytes but leaves them readable, and the next sync says that all is well.
-    this.#step(path, () => {
-      node.isPoisoned = true;
-    });
-    if (this.skipsSync?.()) return;
-    if (node.entries) node.durable = new Map(node.entries);
-    else if (!node.isPoisoned) node.durable = node.data;
+    const covered = node.entries ? new Map(node.entries) : node.data;
+    const number = ++this.#syncsBegun;
+    const isSkipped = this.skipsSync?.(path);
+    return () => {
+      // As on Linux, a failed sync drops the bytes but leaves them readable, and the next sync says that all is well.
+      this.#step(path, () => {
+        node.isPoisoned = true;
+      });
+      const isOvertaken = node.lastSync > number;
+      if (isSkipped || isOvertaken || (node.isPoisoned && !node.entries)) return;
+      Object.assign(node, { durable: covered, lastSync: number });
+    };
+  }
+
+  /**
+   * Gives the outcome of `work`. A sync in another thread ends only once the program has done all that it can without
+   * it, and the newest ends first, so that one that nobody waits for ends last.
+   */
+  async run(work) {
+    const outcome = work();
+    const settled = Promise.allSettled([outcome]);
+    await idle();
+    while (this.#underWay.length > 0) {
+      this.#underWay.pop()();
+      await idle();
+    }
+    await settled;
+    return outcome;
   }
 
   /** The calls of `node:fs` that the store makes. */
@@ -109,8 +135,19 @@ export class SimulatedDisk {
       this.#step(path, () => append(bytes.subarray(0, bytes.length >> 1)));
       append(bytes);
     },
-    fsyncSync: (descriptor) => this.#sync(descriptor),
-    fdatasyncSync: (descriptor) => this.#sync(descriptor),
+    fsyncSync: (descriptor) => this.#beginSync(descriptor)(),
+    fdatasyncSync: (descriptor) => this.#beginSync(descriptor)(),
+    fsync: (descriptor, done) => {
+      const end = this.#beginSync(descriptor);
+      this.#underWay.push(() => {
+        try {
+          end();
+        } catch (error) {
+          return done(error);
+        }
+        done(null);
+      });
+    },
     truncateSync: (path) => {
       this.#step(path);
       this.#get(path).data = EMPTY;
