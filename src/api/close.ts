@@ -40,7 +40,7 @@ export async function close(stored: Stored, by: string, force: boolean): Promise
 async function recordClosed(stored: Stored, by: string): Promise<Stored> {
   if (stored.operation.closed) return stored;
   const journal = Journal.resume(stored.folder);
-  journal.append({ type: "closed", by, workspace: await closeWorkspace(stored.folder) });
+  await journal.record({ type: "closed", by, workspace: await closeWorkspace(stored.folder) });
   indexSummaries(stored.folder.store, [summarize(journal.stored)]);
   return journal.stored;
 }

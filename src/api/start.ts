@@ -51,7 +51,7 @@ export function followUp(work: Work, origin: NextInThread, task: Task): Promise<
       if (followUpOf(journal.stored)) return { type: "overtaken" };
       checkContinuable(journal.stored);
       const { name, schema } = previous.operation.request;
-      journal.append({ type: "continued", operationId: prepared.draft.owner.folder.id });
+      await journal.record({ type: "continued", operationId: prepared.draft.owner.folder.id });
       return { type: "started", folder: await submit(work, prepared, { ...task, schema }, name) };
     }),
   );

@@ -17,17 +17,16 @@ import type { Stored } from "../store/read.ts";
 /** What a stopped worker left behind. The end is recorded with whatever of it can be had. */
 export async function gatherFindings(stored: Stored): Promise<Findings> {
   const { folder, operation } = stored;
-  const [work, shared, calls] = await Promise.all([
+  const [work, shared] = await Promise.all([
     findWork(stored),
     orLog("list what changed in the shared folder", findSharedChanges(stored)),
-    orLog("record a worker's tool calls", sealCalls(folder)),
   ]);
   const overlaps = findOverlaps(stored, operation.evidence.filesWritten);
   const session = operation.worker && sessionDigest(folder.store.session(operation.request.thread));
   const strayed =
     operation.request.resolved.offLimits &&
     (await orLog("look at a checkout", (await import("./strayed.ts")).findStrayed(stored)));
-  return { ...work, strayed, shared, overlaps, calls, session };
+  return { ...work, strayed, shared, overlaps, session };
 }
 
 async function findWork({ folder, operation }: Stored): Promise<Findings> {
@@ -63,10 +62,18 @@ async function findSharedChanges(stored: Stored): Promise<SharedChanges | undefi
   };
 }
 
-/** The one sync that all the calls get. */
-async function sealCalls(folder: OperationFolder): Promise<RecordedCalls | undefined> {
-  const bytes = readIfPresent(folder.file("calls"));
+/** The calls get no sync but this. It runs while the worker is stopped, and again only if the worker added to them. */
+export async function sealCalls(
+  folder: OperationFolder,
+  stopped: Promise<unknown>,
+): Promise<RecordedCalls | undefined> {
+  const path = folder.file("calls");
+  const sync = (): Promise<void> => syncAll([path, folder.path]);
+  const early = readIfPresent(path);
+  if (early) await sync();
+  await stopped;
+  const bytes = readIfPresent(path);
   if (!bytes) return undefined;
-  await syncAll([folder.file("calls"), folder.path]);
+  if (!early?.equals(bytes)) await sync();
   return summarizeCalls(bytes);
 }

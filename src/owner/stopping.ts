@@ -33,7 +33,7 @@ import { socketPath } from "../store/socket-path.ts";
 import { childrenOf, indexSummaries, summarize } from "../store/summaries.ts";
 import { clearTrouble } from "../store/trouble.ts";
 import { markRead } from "../store/unread.ts";
-import { gatherFindings } from "./findings.ts";
+import { gatherFindings, sealCalls } from "./findings.ts";
 import { settleWorkspace } from "./workspace.ts";
 
 const LAUNCHER_WAIT_MS = 5000;
@@ -106,7 +106,11 @@ export async function stopDraft(folder: OperationFolder, isConnected: boolean): 
 export async function stopOperation(stored: Stored, isConnected: boolean): Promise<Stopped> {
   const { folder, operation } = stored;
   const plan = planStop(operation, isConnected);
-  const stop = await stopWorker(folder, stored, plan);
+  const stopping = stopWorker(folder, stored, plan);
+  const [stop, calls] = await Promise.all([
+    stopping,
+    orLog("record a worker's tool calls", sealCalls(folder, stopping)),
+  ]);
   const unconfirmedChildren = plan.leavesWorkRunning ? [] : await cancelChildren(stored);
   // Neither is evidence of the stop, so the end is recorded with or without them.
   const [lastOutput, findings] = await Promise.all([
@@ -119,7 +123,7 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
     lastOutput: lastOutput ?? "",
 
     startingExtension: readStartingExtension(folder),
-    findings,
+    findings: { ...findings, calls },
   };
 }
 

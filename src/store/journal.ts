@@ -61,7 +61,7 @@ export class Journal {
     this.#finish(stored);
   }
 
-  /** As `record`, but durable on return. For the brief owner of an ended operation. */
+  /** As `record`, but durable on return. It holds this thread, so it is only for the brief owner of an ended operation. */
   append(event: OperationEvent): void {
     if (event.type === "accepted") throw new Error("An acceptance needs its result, so it goes through `record`");
     const { stored, record } = this.#begin(event);
