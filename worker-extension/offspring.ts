@@ -1,6 +1,7 @@
 import { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { logFailure } from "../src/base/diagnostics.ts";
+import { ownPrograms } from "../src/git/program.ts";
 import { identityOfEntry } from "../src/process/identity.ts";
 import { type ProcessEntry, processTable } from "../src/process/table.ts";
 import { noteProcesses } from "../src/store/launch-files.ts";
@@ -39,7 +40,8 @@ export function trackOffspring(folder: OperationFolder): () => void {
     child.once("spawn", () => {
       const { pid = 0 } = child;
       children.add(pid);
-      note("offspring", () => [processTable.entry(pid)]);
+      // On macOS each note costs a `ps`.
+      if (!ownPrograms.has(child)) note("offspring", () => [processTable.entry(pid)]);
       child.once("exit", () => {
         children.delete(pid);
         if (hasMembers(pid)) note("offspring", () => processTable.entries().filter(({ groupId }) => groupId === pid));

@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { codeOf } from "../base/refusal.ts";
 
 export interface ProgramOptions {
@@ -19,11 +19,15 @@ export interface Output {
 
 const MAX_ERROR_CHARACTERS = 2000;
 
+/** The children that Pions itself runs and waits for. They keep the mark that they inherit. */
+export const ownPrograms = new WeakSet<ChildProcess>();
+
 /** An abort also kills what the program started, such as a slow filter, and rejects with the signal's reason. */
 export async function runProgram(file: string, args: readonly string[], options: ProgramOptions = {}): Promise<Output> {
   const { cwd, env, signal, input, answers = [], label = file } = options;
   signal?.throwIfAborted();
   const child = spawn(file, args, { cwd, env, detached: signal !== undefined });
+  ownPrograms.add(child);
   const chunks: Buffer[] = [];
   let errors = "";
   child.stdout.on("data", (chunk: Buffer) => chunks.push(chunk));
