@@ -1,26 +1,26 @@
-// Times `pions run` against a bare Pi TUI's boot, one turn and exit. Run it with `node bench/command.js`.
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { PI, Sandbox } from "../e2e/support/sandbox.js";
+import { PI } from "../e2e/support/sandbox.js";
 import { timeBarePi } from "./bare.js";
-import { figure, race, target, timed } from "./measure.js";
+import { EXTENSIONS, withContenders } from "./contenders.js";
+import { compare, race, timed } from "./measure.js";
 
-const box = await Sandbox.create();
-const bin = join(box.root, "bin");
-mkdirSync(bin);
-symlinkSync(PI, join(bin, "pi"));
-box.env.PATH = `${bin}:${box.env.PATH}`;
-
-async function runCommand() {
+async function runCommand(box) {
   const { code, stderr } = await box.cli("run", "task");
   if (code !== 0) throw new Error(stderr);
 }
 
-try {
-  const { bare, command } = await race({ bare: () => timeBarePi({ box }, "task"), command: () => timed(runCommand) });
-  figure("A bare Pi's boot, turn and exit", bare, "ms");
-  figure("pions run", command, "ms");
-  target("pions run, against a bare Pi", command / bare, "x", { most: 1.5 });
-} finally {
-  await box.dispose();
+/** `pions run`, against a bare Pi TUI's boot, one turn and exit. */
+export function command() {
+  return withContenders(["pions"], async ({ pions: { box } }) => {
+    const bin = join(box.root, "bin");
+    mkdirSync(bin);
+    symlinkSync(PI, join(bin, "pi"));
+    box.env.PATH = `${bin}:${box.env.PATH}`;
+    const ms = await race({
+      bare: () => timeBarePi({ box, extensions: EXTENSIONS }, "task"),
+      command: () => timed(() => runCommand(box)),
+    });
+    compare("`pions run`", ms.command, "ms", ["A bare Pi TUI's boot, turn and exit", ms.bare], { most: 1.5 });
+  });
 }

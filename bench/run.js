@@ -1,14 +1,17 @@
 // Usage: npm run bench [all | section...]. It prints Markdown for docs/speed.md, which also gives the method.
+
 import { execFileSync } from "node:child_process";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { join } from "node:path";
 import { calls } from "./calls.js";
+import { command } from "./command.js";
 import { REAL_HERDR } from "./contenders.js";
 import { background, chains, foreground, threads } from "./delegation.js";
 import { bytes, large, start, workers } from "./footprint.js";
 import { guards } from "./guards.js";
 import { history, logs, transcripts } from "./history.js";
 import { beginTable, ROUNDS } from "./measure.js";
+import { slowDisk } from "./slow-disk.js";
 import { watches } from "./watches.js";
 import { landing, worktrees } from "./worktrees.js";
 
@@ -16,6 +19,7 @@ const USUAL = {
   foreground: ["A foreground call", foreground],
   chains: ["A codemode chain", chains],
   background: ["Background tasks", background],
+  command: ["From a shell", command],
   start: ["What a Pi pays to have it installed", start],
   bytes: ["Bytes added to each request of the parent", bytes],
   workers: ["A worker's memory", workers],
@@ -23,6 +27,7 @@ const USUAL = {
   landing: ["Landing", landing],
   calls: ["Recording what ran", calls],
   history: ["A long history", history],
+  "slow-disk": ["Slow syncs and a slow `ps`", slowDisk],
 };
 const SECTIONS = {
   ...USUAL,
