@@ -8,7 +8,7 @@ import type { Verdict } from "../src/operation/evidence.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Hello, ToWorker } from "../src/protocol/messages.ts";
 import type { CallLine } from "../src/store/calls.ts";
-import { appendCallLine } from "../src/store/calls.ts";
+import { callWriter } from "../src/store/calls.ts";
 import type { OperationFolder } from "../src/store/layout.ts";
 import { Answer } from "./answer.ts";
 import { decide } from "./core/decide.ts";
@@ -47,6 +47,7 @@ export class Assignment {
 
   readonly #link: Link;
   readonly #noteServices: () => void;
+  readonly #writeCall: (line: CallLine) => void;
   readonly #answerTakers = new Map<number, (answer: string | DialogAnswer) => void>();
   #state = NEW_WORKER;
   #session: Session | undefined;
@@ -60,6 +61,7 @@ export class Assignment {
     this.folder = folder;
     this.config = config;
     this.#link = new Link(folder);
+    this.#writeCall = callWriter(folder);
     this.#noteServices = trackOffspring(folder);
   }
 
@@ -123,7 +125,7 @@ export class Assignment {
   /** A worker whose calls cannot be recorded makes no more of them. */
   recordCall(line: CallLine): void {
     try {
-      appendCallLine(this.folder, line);
+      this.#writeCall(line);
     } catch (error) {
       const message = `The worker could not record its tool calls (${codeOf(error)}). Make room, then follow up.`;
       this.dispatch({ type: "halt", cause: causeOf("write_failed", message) });

@@ -33,5 +33,5 @@ export function changedAtMs(path: string): number | undefined {
 
 /** The path with its links followed, as far as it exists. */
 export function realPathOf(path: string): string {
-  return unlessUnreachable(() => realpathSync(path)) ?? join(realPathOf(dirname(path)), basename(path));
+  return unlessUnreachable(() => realpathSync.native(path)) ?? join(realPathOf(dirname(path)), basename(path));
 }

@@ -123,7 +123,8 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
     lastOutput: lastOutput ?? "",
 
     startingExtension: readStartingExtension(folder),
-    findings: { ...findings, calls },
+    // A worker that may still be running may still add to its calls, which would then pass for damage.
+    findings: { ...findings, calls: stop.worker === "gone" ? calls : undefined },
   };
 }
 

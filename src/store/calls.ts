@@ -1,9 +1,10 @@
 // The file of a worker's tool calls. The worker appends to it without a sync, so a kill loses nothing that it wrote,
 // and the record that ends the operation binds it by its digest.
 
+import { appendFileSync, openSync } from "node:fs";
 import * as v from "valibot";
 import { digestOf, matches } from "../base/digest.ts";
-import { readIfPresent, writePrivate } from "../base/files.ts";
+import { FILE_MODE, readIfPresent } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
 import { plainJson } from "../base/plain.ts";
 import { ANSWER_TOOL } from "../operation/configuration.ts";
@@ -41,8 +42,13 @@ export type ToolCall = Omit<
   "type"
 >;
 
-export function appendCallLine(folder: OperationFolder, line: CallLine): void {
-  writePrivate(folder.file("calls"), `${plainJson(line)}\n`, "a");
+/** Gives the function that appends a line. The file is made by the first line, and then stays open. */
+export function callWriter(folder: OperationFolder): (line: CallLine) => void {
+  let descriptor: number | undefined;
+  return (line) => {
+    descriptor ??= openSync(folder.file("calls"), "a", FILE_MODE);
+    appendFileSync(descriptor, `${plainJson(line)}\n`);
+  };
 }
 
 function parseLines(bytes: Buffer | undefined): CallLine[] {
