@@ -4,7 +4,10 @@ import { bash, call, fixture, gate, PI, ROOT, sandbox } from "./support/test.js"
 
 function withBus(box) {
   const pi = box.pi({ args: ["--extension", fixture("bus.js")] });
-  return { pi, bus: async (...request) => JSON.parse(await pi.command(`/bus ${JSON.stringify(request)}`)) };
+  return {
+    pi,
+    bus: async (...request) => JSON.parse((await pi.command(`/bus ${JSON.stringify(request)}`)).split("\n").at(-1)),
+  };
 }
 
 test("/pions run starts work under a profile, whose answer comes with no turn of the caller's model", async () => {

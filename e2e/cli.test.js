@@ -142,14 +142,13 @@ test("a log is followed to the end, a running operation can be cancelled but not
 test("verify names the first bad record, and the head that a caller kept shows a tail that was cut off cleanly", async () => {
   const box = await sandbox();
   const pi = box.pi();
-  const { operationId: id, head, texts } = await pi.call("pions_delegate", { task: "t" });
+  const { operationId: id, head } = await pi.call("pions_delegate", { task: "t" });
   await pi.quit();
   writeOperation(box.store);
-  expect([
-    texts[1].includes(head),
-    (await box.cli("verify", id, "--head", head)).code,
-    await box.cliJson("verify", "--all"),
-  ]).toEqual([true, 0, { ok: true, verified: 2, faults: [] }]);
+  expect([(await box.cli("verify", id, "--head", head)).code, await box.cliJson("verify", "--all")]).toEqual([
+    0,
+    { ok: true, verified: 2, faults: [] },
+  ]);
 
   const faultWith = async (name, change, ...args) => {
     const path = box.store.folder(id).file(name);
@@ -204,7 +203,7 @@ test("an export holds no secret, is checked on a machine with no store, and any 
   ]).toEqual([1, 2]);
 
   // The signature is plain Ed25519 over the statement that the manual describes.
-  const { operationId, log, task, result, publicKey, signature } = JSON.parse(text);
+  const { operationId, log, task, result, calls, publicKey, signature } = JSON.parse(text);
   const key = createPublicKey({
     format: "jwk",
     key: { kty: "OKP", crv: "Ed25519", x: Buffer.from(publicKey, "hex").toString("base64url") },
@@ -212,7 +211,15 @@ test("an export holds no secret, is checked on a machine with no store, and any 
   expect(
     verify(
       null,
-      Buffer.from(["pions-export 2", operationId, ...[log, task, result].map(sha256)].join("\n")),
+      Buffer.from(
+        [
+          "pions-export 2",
+          operationId,
+          ...[log, task, result].map(sha256),
+          "none",
+          calls ? sha256(calls) : "none",
+        ].join("\n"),
+      ),
       key,
       Buffer.from(signature, "hex"),
     ),

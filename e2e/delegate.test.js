@@ -139,7 +139,7 @@ test("bad input and bad configuration are errors that name the cause, and nothin
     [{}, {}, "invalid_input", /"task" is required/],
     [{}, { task: " \n" }, "invalid_input", /"task" is blank/],
     [{}, { task: "x".repeat(4 * 2 ** 20 + 1) }, "invalid_input", /4 MiB/],
-    [{}, { task: "t", model: "b" }, "invalid_input", /Unknown key "model"/],
+    [{}, { task: "t", model: "b" }, "invalid_input", /no "models" are configured/],
     [{}, { task: "t", profile: "ghost" }, "invalid_input", /no profile "ghost"/],
     [{ review: {} }, { task: "t" }, "invalid_config", /Unknown key "review"/],
     [

@@ -145,8 +145,9 @@ test("a person reads the diff, lands and undoes in the panel", async () => {
   box.write("moved", "");
   const tui = box.terminal([PI]);
   await tui.shows("Failed to download ripgrep");
-  tui.type("/pions\r");
-  await tui.shows("Pions");
+  // Pi leaves what is typed during its start in the editor.
+  tui.type("/pions");
+  await expect.poll(() => tui.screen.includes("this session") || tui.type("\r"), { interval: 500 }).toBe(true);
   tui.type("a");
   await tui.shows("l land");
   tui.type("f");

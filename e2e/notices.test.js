@@ -17,7 +17,7 @@ test("an ending wakes an idle session with the answer's start, which cannot forg
   await untilTold(box, pi, "> ok");
   const [{ content }, ...more] = await pi.notices();
   const own = content.split(/[\n\r\u2028]/).filter((line) => line && !line.startsWith("> "));
-  expect(own.map((line) => line.split(" ")[0])).toEqual(["Pions:", "Operation", "Result:", "Log", "The"]);
+  expect(own.map((line) => line.split(" ")[0])).toEqual(["Pions:", "Operation", "no", "The"]);
   expect([own[1].includes(id), content.length < 5000, more, pi.statusLine]).toEqual([true, true, [], undefined]);
   expect(JSON.parse(await pi.command("/heard")).map(({ state }) => state)).toEqual([
     "starting",

@@ -123,7 +123,14 @@ async function steer(folder: OperationFolder, sending: Outgoing): Promise<"taken
   const before = snapshotOf(folder);
   const goesWithTask = stageIn(before) !== undefined && !before.operation.worker && !before.operation.toward;
   if (goesWithTask) return "waiting";
-  let after = await observe(folder, isTaken, AbortSignal.timeout(DELIVERY_WAIT_MS));
+  // An answer is taken before its question is over, and a wait that came in between would be asked it again.
+  const isStillAsking = ({ operation: { block, messages } }: Stored): boolean =>
+    block?.report === sending.answers && messages.some((message) => message.id === id && message.answersQuestion);
+  let after = await observe(
+    folder,
+    (stored) => isTaken(stored) && !isStillAsking(stored),
+    AbortSignal.timeout(DELIVERY_WAIT_MS),
+  );
   if (after.operation.state === "stopping" && !isTaken(after)) after = await untilEnded(folder);
   if (isTaken(after)) return "taken";
   return after.operation.end ? "missed" : "waiting";

@@ -6,15 +6,12 @@ import { startOnce } from "../api/keys.ts";
 import { type Sent, send } from "../api/send.ts";
 import type { Work } from "../api/work.ts";
 import { Refusal } from "../base/refusal.ts";
-import { observe, snapshotOf } from "../client/observe.ts";
+import { snapshotOf } from "../client/observe.ts";
 import { explainIssue } from "../config/source.ts";
 import { MAX_KEY_CHARS, MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../operation/limits.ts";
 import type { OperationFolder } from "../store/layout.ts";
-import type { Stored } from "../store/read.ts";
 import { latestInThread } from "../store/threads.ts";
 import { flag, instructions, text } from "./tools/fields.ts";
-
-const RESUME_WAIT_MS = 1000;
 
 const filled = (maxChars: number) => v.optional(v.pipe(v.string(), v.minLength(1), v.maxLength(maxChars)));
 
@@ -53,11 +50,5 @@ export async function sendRequested(work: Work, input: unknown, by: string, call
   const { operationId, model, message } = parseRequest(SendInput, input);
   const { folder, operation } = latestInThread(snapshotOf(find(work, operationId)));
   const hasSeen = (id: string, report: number): boolean => id === folder.id && report === operation.block?.report;
-  const sent = await send(work, folder, { text: message, model, by, callId, hasSeen });
-  if (sent.as === "taken" && operation.block?.cause === "question") {
-    // The log says that an answer was taken before it says that the question is over, and a program is quick to wait.
-    const isOver = ({ operation: now }: Stored): boolean => now.block?.report !== operation.block?.report;
-    await observe(folder, isOver, AbortSignal.timeout(RESUME_WAIT_MS));
-  }
-  return sent;
+  return send(work, folder, { text: message, model, by, callId, hasSeen });
 }

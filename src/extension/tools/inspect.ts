@@ -3,7 +3,7 @@ import { find } from "../../api/find.ts";
 import { listThreads, pageOf } from "../../api/list.ts";
 import { plainJson } from "../../base/plain.ts";
 import { asRefusal } from "../../base/refusal.ts";
-import { peek, recover, snapshotOf } from "../../client/observe.ts";
+import { peek, recover, snapshotOf, untilEnded } from "../../client/observe.ts";
 import type { Snapshot } from "../../client/owned-here.ts";
 import { acceptanceLines } from "../../format/outcome.ts";
 import { childrenNote, recordOf, statusAt } from "../../format/record.ts";
@@ -12,6 +12,8 @@ import type { CallerSession } from "../session.ts";
 import type { Tool } from "./define.ts";
 import { flag, text } from "./fields.ts";
 import { answerReply, type Details, progressLine, type Reply, statusReply } from "./reply.ts";
+
+const END_WAIT_MS = 1000;
 
 const ResultInput = v.strictObject({ operationId: v.string(), cursor: text });
 
@@ -22,7 +24,10 @@ export const resultTool: Tool<typeof ResultInput> = {
   input: ResultInput,
   async run({ operationId, cursor }, { session }) {
     if (!cursor) await recover(session.work.store);
-    const snapshot = snapshotOf(find(session.work, operationId));
+    const found = snapshotOf(find(session.work, operationId));
+    // What Pions saw comes with the end, which follows an acceptance in a moment.
+    const isEnding = !cursor && found.operation.state === "stopping";
+    const snapshot = isEnding ? await untilEnded(found.folder, AbortSignal.timeout(END_WAIT_MS)) : found;
     try {
       return answerReply(snapshot, cursor, ...acceptanceLines(snapshot));
     } catch (error) {
