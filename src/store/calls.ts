@@ -51,8 +51,17 @@ export function callWriter(folder: OperationFolder): (line: CallLine) => void {
   };
 }
 
-function parseLines(bytes: Buffer | undefined): CallLine[] {
-  return (bytes?.toString().split("\n") ?? []).flatMap((line) => (line && parseAs(CallLine, line)) || []);
+/** An operation's end and the reply that tells of it read the same calls several times. */
+let lastParsed: { bytes: Buffer; lines: CallLine[] } | undefined;
+
+function parseLines(bytes: Buffer = Buffer.alloc(0)): CallLine[] {
+  if (lastParsed?.bytes.equals(bytes)) return lastParsed.lines;
+  const lines = bytes
+    .toString()
+    .split("\n")
+    .flatMap((line) => (line && parseAs(CallLine, line)) || []);
+  lastParsed = { bytes, lines };
+  return lines;
 }
 
 function callsIn(lines: readonly CallLine[]): ToolCall[] {
