@@ -13,7 +13,7 @@ import { history, logs, transcripts } from "./history.js";
 import { beginTable, ROUNDS } from "./measure.js";
 import { slowDisk } from "./slow-disk.js";
 import { watches } from "./watches.js";
-import { landing, worktrees } from "./worktrees.js";
+import { landing, realWorktrees, worktrees } from "./worktrees.js";
 
 const USUAL = {
   foreground: ["A foreground call", foreground],
@@ -24,6 +24,7 @@ const USUAL = {
   bytes: ["Bytes added to each request of the parent", bytes],
   workers: ["A worker's memory", workers],
   worktrees: ["A worktree with 20,000 files of dependencies", worktrees],
+  "real-worktrees": ["A worktree with real dependencies", realWorktrees],
   landing: ["Landing", landing],
   calls: ["Recording what ran", calls],
   history: ["A long history", history],

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { bash } from "../e2e/support/model.js";
+import { ROOT } from "../e2e/support/sandbox.js";
 import { listFolder } from "../src/base/files.ts";
 import { findOnPath } from "../src/process/programs.ts";
 import { until } from "../src/process/stop.ts";
@@ -51,19 +52,19 @@ async function awaitQuietDisk(box) {
 }
 
 /** From the start of the tool until the worker's first command has found the dependencies. */
-async function timeFirstCommand(box, pi, worktree, delivery) {
+async function timeFirstCommand(box, pi, worktree, delivery, file = `dependency-${PACKAGES - 1}/9/99.js`) {
   await awaitQuietDisk(box);
   let ran;
   const task = box.model.script(
     newTask().task,
-    () => sleep(delivery.writingMs, bash(`ls node_modules/dependency-${PACKAGES - 1}/9`)),
+    () => sleep(delivery.writingMs, bash(`test -f node_modules/${file} && echo found`)),
     (request) => {
       ran = request;
       return "done";
     },
   );
   const { starts, results } = await makeCalls(pi, [["pions_delegate", { worktree, task }]], delivery);
-  assert.match(ran?.last ?? results[0].all, /99\.js/);
+  assert.match(ran?.last ?? results[0].all, /^found/);
   await box.awaitRecord(results[0].operationId, "cleaned");
   return ran.atMs - starts[0].atMs;
 }
@@ -100,6 +101,29 @@ export async function worktrees() {
     compare("The same, when the call and the first reply take 1.5 s each", streamed, "ms", copy, { least: 3 });
   };
   // With a second slot, a spare would boot beside the calls without a worktree, and so shrink the difference.
+  await withContenders(["pions"], measure, { config: { maxWorkers: 1 } });
+}
+
+/** Generated packages are small and quick to install, so this takes real ones: those of Pions, from npm's own cache. */
+export async function realWorktrees() {
+  const measure = async ({ pions: { box } }) => {
+    await shell(box, `cp -a "${ROOT}/node_modules" "${ROOT}/package.json" "${ROOT}/package-lock.json" .`);
+    await shell(box, `${NPM} pkg delete scripts`);
+    commitFiles(box, 500);
+    const pi = box.pi();
+    await pi.call("pions_delegate", { task: newTask().task });
+    const install = async () => {
+      await awaitQuietDisk(box);
+      const script = "git worktree add --quiet --detach ../by-hand; cd ../by-hand; npm ci --prefer-offline --no-audit";
+      const ms = await timed(() => promisify(execFile)("sh", ["-ec", script], { cwd: box.repo }));
+      await shell(box, "git worktree remove --force ../by-hand");
+      return ms;
+    };
+    const timeIn = (worktree) => () => timeFirstCommand(box, pi, worktree, AT_ONCE, "vitest/package.json");
+    const ms = await raceWarm({ shared: timeIn(false), isolated: timeIn(true), install }, FEW_ROUNDS);
+    const byHand = ["`git worktree add` and `npm ci`", ms.install];
+    compare("The wait that a worktree adds, with instant models", ms.isolated - ms.shared, "ms", byHand, { least: 5 });
+  };
   await withContenders(["pions"], measure, { config: { maxWorkers: 1 } });
 }
 
