@@ -19,10 +19,13 @@ import { asKeyword, explainIssue, invalidConfig, keysOf, lineAt, readSource } fr
 const whole = (most: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(most));
 
 const MAX_MODELS = 20;
-const ModelLabel = v.pipe(v.string(), v.regex(/^[^/\s]+\/\S+$/, 'Write a model as "provider/id".'));
+const ModelLabel = v.pipe(v.string(), v.regex(/^[^/\s]+\/\S+$/, 'must be a model written as "provider/id"'));
 
 /** A model that a call may choose, with or without a note on when to. */
-const ListedModel = v.union([ModelLabel, v.strictObject({ model: ModelLabel, note: v.optional(v.string()) })]);
+const ListedModel = v.union(
+  [ModelLabel, v.strictObject({ model: ModelLabel, note: v.optional(v.string()) })],
+  'must be "provider/id", or { "model": "provider/id", "note": "when to use it" }',
+);
 
 export function listedModels({ models }: Settings): { model: string; note?: string }[] {
   return models.map((entry) => (typeof entry === "string" ? { model: entry } : entry));

@@ -49,9 +49,12 @@ export function explainIssue(schema: object, issue: v.BaseIssue<unknown>): strin
     return `Unknown key ${name}.${nearest}`;
   }
   if (issue.received === "undefined") return `${name} is required.`;
+  if (issue.message.startsWith("must ")) return `${name} ${issue.message}.`;
   if (issue.type.endsWith("_length")) return `The length of ${name} must be ${issue.expected}, not ${issue.received}.`;
   if (issue.type === "integer") return `${name} must be a whole number, not ${issue.received}.`;
-  return `${name} must be ${issue.expected}, not ${oneLine(issue.received, 80)}.`;
+  // Valibot calls an object without a prototype, as the JSON parser makes them, `null`.
+  const received = issue.received === "null" && issue.input !== null ? "Object" : issue.received;
+  return `${name} must be ${issue.expected}, not ${oneLine(received, 80)}.`;
 }
 
 function entriesOf(schema: unknown): object {

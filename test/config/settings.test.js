@@ -51,6 +51,8 @@ test.each([
     '{"guards": {\n"loops": {\n"repeat": 2}}}',
     /:3: Unknown key "guards.loops.repeat".* "repeats"/,
   ],
+  ["a listed model with a wrong key", '{"models": [{"id": "a/b"}]}', /:1: "models.0" must be "provider\/id", or \{/],
+  ["a table for a list", '{"models": {"a/b": "note"}}', /"models" must be Array, not Object/],
   ["a wrong word", '{\n\n"host": "screen"}', /:3: "host" must be .*"herdr".*, not "screen"/],
   ["a wrong type", '{"maxWorkers": "8"}', /:1: "maxWorkers" must be number, not "8"/],
   ["a number out of range", '{"maxWorkers": 0}', /"maxWorkers" must be >=1, not 0/],
