@@ -76,30 +76,28 @@ test("a spare keeps no call waiting for the only slot", async () => {
   await expect.poll(() => draftsOf(box)).not.toContain(spare);
 });
 
-test("no spare is launched while every slot is in use", async () => {
-  const box = await sandbox({ config: { maxWorkers: 1 } });
-  const pi = box.pi();
-  await startHeld(box, pi);
+async function draftsDuringRun(box, pi) {
   let drafts;
   await pi.prompt(async () => {
     await sleep(CHANCE_TO_LAUNCH_MS);
     drafts = draftsOf(box);
     return "ok";
   });
-  expect(drafts).toEqual([]);
+  return drafts;
+}
+
+test("no spare is launched while every slot is in use", async () => {
+  const box = await sandbox({ config: { maxWorkers: 1 } });
+  const pi = box.pi();
+  await startHeld(box, pi);
+  expect(await draftsDuringRun(box, pi)).toEqual([]);
 });
 
 test("no spare is launched in a session whose last call was streamed", async () => {
   const box = await sandbox();
   const pi = box.pi();
   await pi.call("pions_delegate", { task: "t" }, { writingMs: 400 });
-  let drafts;
-  await pi.prompt(async () => {
-    await sleep(CHANCE_TO_LAUNCH_MS);
-    drafts = draftsOf(box);
-    return "ok";
-  });
-  expect(drafts).toEqual([]);
+  expect(await draftsDuringRun(box, pi)).toEqual([]);
 });
 
 test("a worker reads the instructions as they stand at its call, not at the spare's boot", async () => {
