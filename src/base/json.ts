@@ -17,3 +17,7 @@ export function parseAs<Schema extends v.GenericSchema>(
   const parsed = v.safeParse(schema, parseJson(text?.toString() ?? ""));
   return parsed.success ? parsed.output : undefined;
 }
+
+export function isTable(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}

@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { SIGNALLED_STATUS } from "../store/launch-files.ts";
+import { SIGNALLED_STATUS } from "../base/signals.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 

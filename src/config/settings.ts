@@ -9,6 +9,7 @@ import {
   printParseErrorCode,
 } from "jsonc-parser";
 import * as v from "valibot";
+import { isTable } from "../base/json.ts";
 import { findCheckout, findRepository } from "../git/locate.ts";
 import { HOST_NAMES } from "../hosts/hosts.ts";
 import { ThinkingLevel } from "../operation/configuration.ts";
@@ -76,10 +77,6 @@ export function loadSettings(agentFolder: string, cwd: string | undefined): Sett
   const project = cwd === undefined ? undefined : readLayer(projectFile(cwd), USER_ONLY_KEYS);
   const layers = [user, project].filter((layer) => layer !== undefined);
   return layers.length > 0 ? v.parse(Settings, layers.reduce<unknown>(merge, {})) : DEFAULT_SETTINGS;
-}
-
-function isTable(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function merge(under: unknown, over: unknown): unknown {

@@ -8,10 +8,10 @@ import type { Work } from "../api/work.ts";
 import { Refusal } from "../base/refusal.ts";
 import { snapshotOf } from "../client/observe.ts";
 import { explainIssue } from "../config/source.ts";
-import { MAX_KEY_CHARS, MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../operation/limits.ts";
+import { MAX_KEY_CHARS, MAX_NAME_CHARS } from "../operation/limits.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { latestInThread } from "../store/threads.ts";
-import { flag, instructions, text } from "./tools/fields.ts";
+import { flag, instructions, requirements, text } from "./tools/fields.ts";
 
 const filled = (maxChars: number) => v.optional(v.pipe(v.string(), v.minLength(1), v.maxLength(maxChars)));
 
@@ -24,9 +24,7 @@ const StartInput = v.strictObject({
   check: text,
   schema: v.optional(v.looseObject({})),
   name: filled(MAX_NAME_CHARS),
-  requirements: v.optional(
-    v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
-  ),
+  requirements,
   key: filled(MAX_KEY_CHARS),
 });
 

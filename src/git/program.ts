@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
-import { codeOf } from "../base/refusal.ts";
+import { killGroup } from "../base/signals.ts";
 
 export interface ProgramOptions {
   readonly cwd?: string;
@@ -53,14 +53,4 @@ export async function runProgram(file: string, args: readonly string[], options:
   signal?.throwIfAborted();
   if (code === 0 || (code !== null && answers.includes(code))) return { code, stdout: Buffer.concat(chunks) };
   throw new Error(`${label} failed: ${errors.trim() || `it ended with ${code ?? child.signalCode}`}`);
-}
-
-function killGroup(pid: number | undefined): void {
-  if (pid === undefined) return;
-  try {
-    process.kill(-pid, "SIGKILL");
-  } catch (error) {
-    // macOS answers EPERM for a group that has only zombies left.
-    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
-  }
 }

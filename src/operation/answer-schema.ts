@@ -1,5 +1,7 @@
 // Finds what is wrong with a JSON Schema before a worker is started for it.
+
 import * as v from "valibot";
+import { isTable } from "../base/json.ts";
 import type { AnswerSchema } from "./events.ts";
 import { MAX_SCHEMA_BYTES } from "./limits.ts";
 
@@ -45,10 +47,6 @@ const KEYWORDS = new Map<string, v.GenericSchema>([
   ...each(COUNTS, Count),
   ...each(NUMBERS, v.number()),
 ]);
-
-function isTable(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 function isPattern(text: string): boolean {
   try {

@@ -2,12 +2,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { killGroup, SIGNALLED_STATUS } from "../base/signals.ts";
 
 const MAX_KEPT_CHARS = 1024 * 1024;
 const SHOWN_CHARS = 3000;
 /** A server that the command left running may hold its pipes open for good. */
 const DRAIN_MS = 200;
-const SIGNALLED_STATUS = 128;
 
 /** With no `exitCode`, the command was stopped. */
 export interface CommandRun {
@@ -26,9 +26,7 @@ export async function runInShell(command: string, cwd: string, signal?: AbortSig
     });
   }
   const closed = new Promise((resolve) => child.once("close", resolve));
-  const stop = (): void => {
-    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-  };
+  const stop = (): void => killGroup(child.pid);
   signal?.addEventListener("abort", stop);
   await once(child, "exit").finally(() => signal?.removeEventListener("abort", stop));
   await Promise.race([closed, sleep(DRAIN_MS, undefined, { ref: false })]);

@@ -1,16 +1,18 @@
 // What a worker's workspace does once Pi has exited. It is the same in every host that has workspaces.
+
 import { existsSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { shortId } from "../base/ids.ts";
 import { clip, plain } from "../base/plain.ts";
 import { messageOf } from "../base/refusal.ts";
+import { SIGNALLED_STATUS } from "../base/signals.ts";
 import { pause } from "../base/waiting.ts";
 import { adoptOwnerless } from "../client/adoption.ts";
 import { untilEnded } from "../client/observe.ts";
 import { type HostWorkspace, RESET_MODES, STEP_OUT_KEY, workspaceLabel } from "../hosts/host.ts";
 import { keepsScreen } from "../operation/stop-policy.ts";
 import { until } from "../process/stop.ts";
-import { noteKeptForPerson, readExitStatus, SIGNALLED_STATUS } from "../store/launch-files.ts";
+import { noteKeptForPerson, readExitStatus } from "../store/launch-files.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { readChunk } from "../store/results.ts";
 

@@ -3,11 +3,12 @@
 import { spawn } from "node-pty";
 import { logCrashes } from "../base/diagnostics.ts";
 import { unlessMissing } from "../base/files.ts";
+import { SIGNALLED_STATUS } from "../base/signals.ts";
 import { DEFAULT_SIZE, Screen, screenText } from "../hosts/embedded/screen.ts";
 import { unpack } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
 import { withLimitMark } from "../process/limit-mark.ts";
-import { place, readLaunch, SIGNALLED_STATUS, writeExitStatus } from "../store/launch-files.ts";
+import { place, readLaunch, writeExitStatus } from "../store/launch-files.ts";
 import { OperationFolder } from "../store/layout.ts";
 import { socketPath } from "../store/socket-path.ts";
 

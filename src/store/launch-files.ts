@@ -71,9 +71,6 @@ export function readProcesses(folder: OperationFolder, notes: ProcessNotes): Pro
   return lines.flatMap((line) => (line && parseAs(ProcessIdentity, line)) || []);
 }
 
-/** As in a shell, the exit status after a signal is this plus its number. */
-export const SIGNALLED_STATUS = 128;
-
 export function writeExitStatus(folder: OperationFolder, status: number): void {
   writePrivate(folder.file("exit"), `${status}\n`);
 }

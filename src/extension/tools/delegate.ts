@@ -5,11 +5,11 @@ import { oneLine } from "../../base/plain.ts";
 import { asRefusal, Refusal } from "../../base/refusal.ts";
 import { snapshotOf } from "../../client/observe.ts";
 import { describeProfiles } from "../../config/profile-catalogue.ts";
-import { MAX_KEY_CHARS, MAX_NAME_CHARS, MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS } from "../../operation/limits.ts";
+import { MAX_KEY_CHARS, MAX_NAME_CHARS } from "../../operation/limits.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import type { Offer } from "../offer.ts";
 import type { Call, Tool } from "./define.ts";
-import { flag, instructions, text } from "./fields.ts";
+import { flag, instructions, requirements, text } from "./fields.ts";
 import { outcomeReply, progressReply, type Reply, statusReply } from "./reply.ts";
 
 const Input = v.strictObject({
@@ -20,9 +20,7 @@ const Input = v.strictObject({
   from: text,
   name: v.optional(v.pipe(v.string(), v.maxLength(MAX_NAME_CHARS))),
   task: instructions("task"),
-  requirements: v.optional(
-    v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
-  ),
+  requirements,
   key: v.optional(v.pipe(v.string(), v.maxLength(MAX_KEY_CHARS))),
   check: text,
   schema: v.optional(v.looseObject({})),

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { MAX_TASK_BYTES } from "../../operation/limits.ts";
+import { MAX_REQUIREMENT_CHARS, MAX_REQUIREMENTS, MAX_TASK_BYTES } from "../../operation/limits.ts";
 
 export const text = v.optional(v.string());
 export const flag = v.optional(v.boolean());
@@ -16,3 +16,7 @@ export const instructions = (field: string) =>
       `"${field}" is larger than the limit of 4 MiB. Put the bulk in a file and name the file.`,
     ),
   );
+
+export const requirements = v.optional(
+  v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_REQUIREMENT_CHARS))), v.maxLength(MAX_REQUIREMENTS)),
+);

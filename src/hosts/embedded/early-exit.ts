@@ -2,7 +2,8 @@ import type { ChildProcess } from "node:child_process";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { writePrivate } from "../../base/files.ts";
-import { readPlacement, SIGNALLED_STATUS, writeExitStatus } from "../../store/launch-files.ts";
+import { SIGNALLED_STATUS } from "../../base/signals.ts";
+import { readPlacement, writeExitStatus } from "../../store/launch-files.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 
 const CRASHES: readonly NodeJS.Signals[] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGABRT"];
