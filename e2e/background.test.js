@@ -180,9 +180,9 @@ test("a wait times out, is interrupted or has nothing to wait for, as ordinary r
 test("one wait puts at most 48 KiB of answers in the context, and the rest come with the next", async () => {
   const box = await sandbox({ config: { notify: "off" } });
   const pi = box.pi();
-  const started = await pi.prompt({
-    calls: ["a", "b"].map((letter) => ["pions_background", { task: box.model.script(letter, letter.repeat(30_000)) }]),
-  });
+  const started = await pi.prompt(
+    ...["a", "b"].map((letter) => call("pions_background", { task: box.model.script(letter, letter.repeat(30_000)) })),
+  );
   await Promise.all(started.map(({ operationId }) => box.awaitRecord(operationId, "ended")));
   const waits = await pi.prompt(call("pions_wait"), call("pions_wait"), call("pions_wait"));
   expect(waits.map(({ text, outcome }) => [outcome, text.length === 30_000 && text[0]])).toEqual([

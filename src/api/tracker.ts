@@ -7,6 +7,8 @@ import type { OperationFolder } from "../store/layout.ts";
 
 const RETRY_MS = 5000;
 
+const requestedAt = ({ records }: Snapshot): number => Date.parse(records[0]?.at ?? "");
+
 export interface TrackerListener {
   /** `previous` is undefined for the first snapshot. */
   change(snapshot: Snapshot, previous: Snapshot | undefined): void;
@@ -25,7 +27,7 @@ export class Tracker {
   }
 
   get unfinished(): Snapshot[] {
-    return [...this.#snapshots.values()].filter(({ operation }) => !operation.end);
+    return this.#oldestFirst().filter(({ operation }) => !operation.end);
   }
 
   get(id: string): Snapshot | undefined {
@@ -37,7 +39,7 @@ export class Tracker {
     for (const [id, { operation }] of this.#snapshots) {
       if (operation.end && isKnownToHaveEnded(id)) this.#snapshots.delete(id);
     }
-    return [...this.#snapshots.values()];
+    return this.#oldestFirst();
   }
 
   track(folder: OperationFolder): void {
@@ -50,6 +52,11 @@ export class Tracker {
   stop(): OperationFolder[] {
     for (const controller of this.#following) controller.abort();
     return this.unfinished.map(({ folder }) => folder);
+  }
+
+  /** Requests are synced side by side, so the order in which they were first seen is chance. */
+  #oldestFirst(): Snapshot[] {
+    return [...this.#snapshots.values()].sort((a, b) => requestedAt(a) - requestedAt(b));
   }
 
   async #observe(folder: OperationFolder, signal: AbortSignal): Promise<void> {
