@@ -134,10 +134,9 @@ test("/pions gives plain text in RPC and print modes, and completes ids in the T
   const pi = box.pi();
   const { id } = await startHeld(box, pi, { name: "scout" });
   const short = id.slice(0, 8);
-  expect([await pi.command("/pions"), await pi.command(`/pions show ${short}`)]).toEqual([
-    expect.stringMatching(`^${short} +running .* scout\n1 operation`),
-    expect.stringContaining("Timeline"),
-  ]);
+  // A record is in the file a moment before it is synced, and the owner shows it only then.
+  await expect.poll(() => pi.command("/pions")).toMatch(new RegExp(`^${short} +running .* scout\n1 operation`));
+  expect(await pi.command(`/pions show ${short}`)).toContain("Timeline");
   expect([await pi.command("/pions frobnicate"), await pi.command("/pions doctor")]).toEqual([
     expect.stringMatching(/^Use \/pions/),
     expect.stringMatching(/^ok +Node/),
