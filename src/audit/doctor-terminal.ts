@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { makeFolder, writePrivate } from "../base/files.ts";
-import { hostNamed, workspaceOf } from "../hosts/hosts.ts";
+import { hasLetGo, hostNamed, workspaceOf } from "../hosts/hosts.ts";
 import { signal } from "../process/identity.ts";
 import { until, untilGone } from "../process/stop.ts";
 import { removeFolder } from "../store/drafts.ts";
@@ -66,8 +66,10 @@ async function closeTrial(folder: OperationFolder): Promise<void> {
   const placement = settlePlacement(folder);
   const workspace = workspaceOf(folder);
   removeFolder(folder, undefined);
-  const processes = [placement?.worker, placement?.launcher, workspace?.holder].filter((found) => found !== undefined);
+  const processes = [placement?.worker, workspace?.holder].filter((found) => found !== undefined);
   await untilGone(processes, CLOSE_TIMEOUT_MS);
+  // The launcher may be holding real workers too.
+  if (placement) await untilGone([placement.launcher], CLOSE_TIMEOUT_MS, () => hasLetGo(placement));
   for (const straggler of processes) signal(straggler, "SIGKILL");
   await workspace?.closeRemains();
 }

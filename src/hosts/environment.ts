@@ -9,12 +9,17 @@ const CARRIER = "PIONS_CARRY_";
 const OF_THE_TERMINAL =
   /^(HERDR_.*|TERM|TERM_PROGRAM.*|TERM_SESSION_ID|COLORTERM|COLUMNS|LINES|TMUX(_PANE)?|STY|ZELLIJ.*|(KITTY|WEZTERM|ITERM|GHOSTTY)_.*|OSC7577_TOKEN)$/;
 
+/** What a worker gets of its caller's environment. */
+export function withoutTerminal(environment: Environment): Environment {
+  return Object.fromEntries(Object.entries(environment).filter(([name]) => !OF_THE_TERMINAL.test(name)));
+}
+
 /**
  * Wraps the caller's environment for the journey through a launcher's own. There it configures nothing,
  * survives a shell that drops unusual names, and stays apart from what the host adds.
  */
 export function pack(environment: Environment): Environment {
-  const entries = Object.entries(environment).filter(([name]) => !OF_THE_TERMINAL.test(name));
+  const entries = Object.entries(withoutTerminal(environment));
   return Object.fromEntries(entries.map(([name, value], index) => [`${CARRIER}${index}`, `${name}=${value}`]));
 }
 
@@ -26,10 +31,14 @@ export function carriedEnvironment(): Environment {
   return Object.fromEntries(carried);
 }
 
-/** In a launcher: the caller's environment, with the values of the worker's own `terminal`. */
-export function unpack(terminal: Environment, worker: { id: string; folder: string; cwd: string }): Environment {
+/** The caller's environment, with the values of the worker's own `terminal`. */
+export function workerEnvironment(
+  caller: Environment,
+  terminal: Environment,
+  worker: { id: string; folder: string; cwd: string },
+): Environment {
   return {
-    ...carriedEnvironment(),
+    ...withoutTerminal(caller),
     ...Object.fromEntries(Object.entries(terminal).filter(([name]) => OF_THE_TERMINAL.test(name))),
     PWD: worker.cwd,
     [MARKER]: worker.id,

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Environment } from "../base/environment.ts";
 import { Refusal } from "../base/refusal.ts";
 import type { Placement } from "../operation/evidence.ts";
@@ -28,6 +29,12 @@ export function hostOf({ terminal }: Placement): Host {
 export function workspaceOf(folder: OperationFolder): HostWorkspace | undefined {
   const placement = readPlacement(folder);
   return placement && hostOf(placement).workspaceOf(folder, placement);
+}
+
+/** Once the worker has exited: whether a launcher that lives on for other workers has done with this one. */
+export function hasLetGo(placement: Placement): boolean {
+  const socket = hostOf(placement).viewerSocket(placement);
+  return socket !== undefined && !existsSync(socket);
 }
 
 /** The name of the host that a setting stands for in a Pi with this environment. */

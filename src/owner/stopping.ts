@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { orLog } from "../base/diagnostics.ts";
 import { requestCancel } from "../client/requests.ts";
+import { hasLetGo } from "../hosts/hosts.ts";
 import type { Stopped } from "../operation/conclude.ts";
 import { isolationOf } from "../operation/configuration.ts";
 import type { Workspace } from "../operation/events.ts";
@@ -129,8 +130,9 @@ export async function stopOperation(stored: Stored, isConnected: boolean): Promi
 }
 
 async function awaitLastOutput(folder: OperationFolder): Promise<string> {
-  const launcher = readPlacement(folder)?.launcher;
-  if (launcher) await awaitLauncher(launcher, () => existsSync(folder.file("output")));
+  const placement = readPlacement(folder);
+  if (placement)
+    await awaitLauncher(placement.launcher, () => existsSync(folder.file("output")) || hasLetGo(placement));
   return readLastOutput(folder);
 }
 
@@ -160,9 +162,10 @@ export async function cleanUp(stored: Stored, claim: Claim): Promise<Workspace> 
   const { folder, operation } = stored;
   const { state, request } = operation;
   const workspace = await settleWorkspace(stored);
-  const launcher = readPlacement(folder)?.launcher;
+  const placement = readPlacement(folder);
   const isLeaving = state !== "unknown" && workspace !== "open";
-  const gone = await untilGone(launcher ? [launcher] : [], isLeaving ? LAUNCHER_WAIT_MS : 0);
+  const waitMs = isLeaving ? LAUNCHER_WAIT_MS : 0;
+  const gone = !placement || (await untilGone([placement.launcher], waitMs, () => hasLetGo(placement)));
   if (!operation.acceptance) markRead(folder);
   clearTrouble(folder);
   if (gone) rmSync(socketPath(folder, "t"), { force: true });

@@ -66,15 +66,14 @@ export function nodePath(): string {
 export function startDetached(
   program: Program,
   args: readonly string[],
-  extra: NodeJS.ProcessEnv = {},
-  errors: number | "ignore" = "ignore",
+  output: "pipe" | "ignore" = "ignore",
 ): ChildProcess {
   const { PATH, HOME, XDG_CONFIG_HOME } = process.env;
   const child = spawn(nodePath(), [programPath(program), ...args], {
     cwd: "/",
-    env: { PATH, HOME, XDG_CONFIG_HOME, PIONS_STATE_DIR: storeRoot(), [MARKER]: HELPER_MARK, ...extra },
+    env: { PATH, HOME, XDG_CONFIG_HOME, PIONS_STATE_DIR: storeRoot(), [MARKER]: HELPER_MARK },
     detached: true,
-    stdio: ["pipe", "ignore", errors],
+    stdio: ["pipe", output, output],
   });
   child.unref();
   return child;

@@ -1,6 +1,7 @@
 // The launcher's last step in a Herdr pane, after Pi has exited. Exiting closes the workspace.
 import { logCrashes, orLog } from "../base/diagnostics.ts";
 import { adoptOwnerless } from "../client/adoption.ts";
+import { carriedEnvironment } from "../hosts/environment.ts";
 import { Anything, callHerdr } from "../hosts/herdr/api.ts";
 import { herdrWorkspace, ownPane, readPane } from "../hosts/herdr/pane.ts";
 import type { Placement } from "../operation/evidence.ts";
@@ -27,7 +28,7 @@ async function main(): Promise<void> {
     return;
   }
   const readScreen = async (): Promise<string> => (await orLog("read a pane", readPane(placement))) ?? "";
-  await orLog("save a worker's last output", saveLastOutput(folder, readScreen));
+  await orLog("save a worker's last output", saveLastOutput(folder, carriedEnvironment(), readScreen));
   await holdWorkspace(folder, herdrWorkspace(folder, placement));
   await orLog("close a pane", closeIfHandedOff(placement));
   process.exit(0);

@@ -2,7 +2,7 @@
 
 import { logCrashes } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
-import { unpack } from "../hosts/environment.ts";
+import { carriedEnvironment, workerEnvironment } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
 import { withLimitMark } from "../process/limit-mark.ts";
 import { place, readLaunch } from "../store/launch-files.ts";
@@ -20,5 +20,6 @@ if (place(folder, { launcher: identityOf(process.ppid), worker: ownIdentity(), t
   // Herdr starts a pane in the home folder when its own is missing.
   process.chdir(config.cwd);
   const command = withLimitMark([program, ...args], folder.id);
-  process.execve(command[0], command, unpack(pane, { id: folder.id, folder: folder.path, cwd: config.cwd }));
+  const worker = { id: folder.id, folder: folder.path, cwd: config.cwd };
+  process.execve(command[0], command, workerEnvironment(carriedEnvironment(), pane, worker));
 }

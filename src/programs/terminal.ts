@@ -1,54 +1,103 @@
-// The embedded host's launcher: holds the worker's pty for as long as the worker lives, and serves `pions attach`.
+// The embedded host's launcher. It holds the pty of each worker that one caller orders, and serves `pions attach`.
+// It prints an operation's id when it has done with it, and exits when its input has ended and it holds none.
 
-import { spawn } from "node-pty";
-import { logCrashes } from "../base/diagnostics.ts";
+import { createInterface } from "node:readline";
+import * as v from "valibot";
+import { logFailure, orLog } from "../base/diagnostics.ts";
 import { unlessMissing } from "../base/files.ts";
-import { SIGNALLED_STATUS } from "../base/signals.ts";
-import { DEFAULT_SIZE, Screen, screenText } from "../hosts/embedded/screen.ts";
-import { unpack } from "../hosts/environment.ts";
+import { messageOf } from "../base/refusal.ts";
+import { TerminalOrder } from "../hosts/embedded/messages.ts";
+import { Pty, TERMINAL } from "../hosts/embedded/pty.ts";
+import { screenText } from "../hosts/embedded/screen.ts";
+import { workerEnvironment } from "../hosts/environment.ts";
 import { identityOf, ownIdentity } from "../process/identity.ts";
 import { withLimitMark } from "../process/limit-mark.ts";
-import { place, readLaunch, writeExitStatus } from "../store/launch-files.ts";
+import { noteLaunchFailure, place, readLaunch, writeExitStatus } from "../store/launch-files.ts";
 import { OperationFolder } from "../store/layout.ts";
 import { socketPath } from "../store/socket-path.ts";
 
-const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
-/** Pi ends each query about its terminal with this one, and waits 100 ms for a terminal that stays silent. */
-const ATTRIBUTES_QUERY = "\x1b[c";
-const ATTRIBUTES_REPLY = "\x1b[?62;22c";
+interface Worker {
+  readonly pty: Pty;
+  readonly socket: string;
+}
 
-logCrashes("embedded launcher");
-const folder = OperationFolder.at(process.argv[2] ?? "");
-const { program, args, config } = readLaunch(folder);
-const env = unpack(TERMINAL, { id: folder.id, folder: folder.path, cwd: config.cwd });
-const [marked, ...markedArgs] = withLimitMark([program, ...args], folder.id);
-const pty = spawn(marked, markedArgs, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd: config.cwd, env });
-const socket = socketPath(folder, "t");
-const screen = new Screen();
+const ptys = new Set<Pty>();
+let ordersInHand = 0;
+let isInputOver = false;
 
-const terminal = { host: process.argv[3] ?? "embedded", socket };
-if (!place(folder, { launcher: ownIdentity(), worker: identityOf(pty.pid), terminal })) pty.kill("SIGKILL");
+function startWorker(folder: OperationFolder, { host, environment }: TerminalOrder): Worker {
+  const { program, args, config } = readLaunch(folder);
+  const socket = socketPath(folder, "t");
+  const env = workerEnvironment(environment, TERMINAL, { id: folder.id, folder: folder.path, cwd: config.cwd });
+  const pty = new Pty(withLimitMark([program, ...args], folder.id), config.cwd, env);
+  let isPlaced = false;
+  try {
+    isPlaced = place(folder, { launcher: ownIdentity(), worker: identityOf(pty.pid), terminal: { host, socket } });
+  } finally {
+    if (!isPlaced) pty.signal("SIGKILL");
+  }
+  return { pty, socket };
+}
 
-const viewers = import("../hosts/embedded/viewers.ts").then(({ serveViewers }) =>
-  serveViewers(folder, socket, pty, screen),
-);
+/** A draft that is discarded loses its folder at any moment. */
+async function seeOut(folder: OperationFolder, order: TerminalOrder, { pty, socket }: Worker): Promise<void> {
+  // Loading this takes a few milliseconds, which are better spent while the worker boots.
+  const { serveViewers } = await import("../hosts/embedded/viewers.ts");
+  const viewers = unlessMissing(() => serveViewers(folder, socket, pty));
+  try {
+    const status = await pty.exited;
+    unlessMissing(() => writeExitStatus(folder, status));
+    const { saveLastOutput } = await import("./last-output.ts");
+    await saveLastOutput(folder, order.environment, async () => screenText(await pty.screen.snapshot()));
+  } finally {
+    // Owners take this for the launcher's last word on the worker.
+    viewers?.close();
+  }
+}
 
-pty.onData((output) => {
-  screen.write(output);
-  const queries = output.split(ATTRIBUTES_QUERY).length - 1;
-  if (queries > 0) pty.write(ATTRIBUTES_REPLY.repeat(queries));
-});
-
-// Closing the pty hangs up on the worker, and a launcher that has gone cannot record how that ended.
-for (const name of ["SIGTERM", "SIGHUP", "SIGINT"]) process.on(name, () => pty.kill("SIGHUP"));
-
-pty.onExit(async ({ exitCode, signal }) => {
-  // A discarded draft has no folder any more.
-  unlessMissing(() => writeExitStatus(folder, signal ? SIGNALLED_STATUS + signal : exitCode));
-  (await viewers).close();
-  const { saveLastOutput } = await import("./last-output.ts");
-  await saveLastOutput(folder, async () => screenText(await screen.snapshot()));
+async function carryOut(folder: OperationFolder, order: TerminalOrder): Promise<void> {
+  let worker: Worker;
+  try {
+    worker = startWorker(folder, order);
+  } catch (error) {
+    unlessMissing(() => noteLaunchFailure(folder, messageOf(error), 1));
+    return;
+  }
+  ptys.add(worker.pty);
+  await orLog("record a worker's exit", seeOut(folder, order, worker));
+  ptys.delete(worker.pty);
   const { adoptOwnerless } = await import("../client/adoption.ts");
   await adoptOwnerless(folder.store);
-  process.exit(0);
+}
+
+function exitIfIdle(): void {
+  if (isInputOver && ordersInHand === 0) process.exit(0);
+}
+
+// Exiting would hang up on every worker.
+process.on("uncaughtException", (error) => logFailure("serve a worker's terminal", error));
+// Workers outlive their caller, which then reads no more.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+// A launcher that has gone cannot record how its workers ended.
+for (const name of ["SIGTERM", "SIGHUP", "SIGINT"]) {
+  process.on(name, () => {
+    for (const pty of ptys) pty.signal("SIGHUP");
+  });
+}
+
+const input = createInterface({ input: process.stdin });
+input.on("line", async (line) => {
+  const order = v.parse(TerminalOrder, JSON.parse(line));
+  const folder = OperationFolder.at(order.folder);
+  ordersInHand++;
+  await orLog("hold a worker's terminal", carryOut(folder, order));
+  process.stdout.write(`${folder.id}\n`);
+  ordersInHand--;
+  exitIfIdle();
+});
+// The input of a caller that is killed with lines unread ends in an error, and not in the usual way.
+input.on("error", () => undefined);
+process.stdin.on("close", () => {
+  isInputOver = true;
+  exitIfIdle();
 });

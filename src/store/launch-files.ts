@@ -75,13 +75,21 @@ export function writeExitStatus(folder: OperationFolder, status: number): void {
   writePrivate(folder.file("exit"), `${status}\n`);
 }
 
+/** For a worker that never ran. The cause stands in for its output. */
+export function noteLaunchFailure(folder: OperationFolder, cause: string, status: number): void {
+  writePrivate(folder.file("launcher-errors"), cause);
+  writeExitStatus(folder, status);
+}
+
 export function readExitStatus(folder: OperationFolder): number | undefined {
   const status = /^(\d+)\n$/.exec(readIfPresent(folder.file("exit"))?.toString() ?? "")?.[1];
   return status === undefined ? undefined : Number(status);
 }
 
-/** Says which inherited extension the worker's start is in now, or with "" that it is in none. */
-/** Appends, because this is on a task's path and ext4 flushes a file that is truncated and written again. */
+/**
+ * Says which inherited extension the worker's start is in now, or with "" that it is in none.
+ * It appends, because this is on a task's path and ext4 flushes a file that is truncated and written again.
+ */
 export function noteStartingExtension(folder: OperationFolder, path: string): void {
   writePrivate(folder.file("starting"), `${path}\n`, "a");
 }

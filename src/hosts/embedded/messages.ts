@@ -11,3 +11,11 @@ export type ToTerminal = v.InferOutput<typeof ToTerminal>;
 
 export const FromTerminal = v.object({ type: v.literal("output") });
 export type FromTerminal = v.InferOutput<typeof FromTerminal>;
+
+/** One line of JSON on a launcher's standard input. `host` is the name under which it places the worker. */
+export const TerminalOrder = v.object({
+  folder: v.string(),
+  host: v.string(),
+  environment: v.record(v.string(), v.string()),
+});
+export type TerminalOrder = v.InferOutput<typeof TerminalOrder>;

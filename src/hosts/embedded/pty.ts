@@ -1,0 +1,62 @@
+import type { EventEmitter } from "node:events";
+import { type IPty, spawn } from "node-pty";
+import type { Environment } from "../../base/environment.ts";
+import { SIGNALLED_STATUS } from "../../base/signals.ts";
+import type { Command } from "../../process/limit-mark.ts";
+import { DEFAULT_SIZE, Screen } from "./screen.ts";
+
+export const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
+/** Pi ends each query about its terminal with this one, and waits 100 ms for a terminal that stays silent. */
+const ATTRIBUTES_QUERY = "\x1b[c";
+const ATTRIBUTES_REPLY = "\x1b[?62;22c";
+
+/** A program on a terminal of its own, and what it has drawn there. */
+export class Pty {
+  readonly screen = new Screen();
+  /** Gives the exit status as a shell would. */
+  readonly exited: Promise<number>;
+  readonly #pty: IPty;
+  #isClosed = false;
+  #hasExited = false;
+
+  constructor([program, ...args]: Command, cwd: string, env: Environment) {
+    this.#pty = spawn(program, args, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd, env });
+    // node-pty goes on using a closed terminal's descriptor, whose number the next worker's terminal may get.
+    (this.#pty as IPty & EventEmitter).on("close", () => {
+      this.#isClosed = true;
+    });
+    this.#pty.onData((output) => {
+      this.screen.write(output);
+      const queries = output.split(ATTRIBUTES_QUERY).length - 1;
+      if (queries > 0) this.type(ATTRIBUTES_REPLY.repeat(queries));
+    });
+    this.exited = new Promise((resolve) => {
+      this.#pty.onExit(({ exitCode, signal }) => {
+        this.#hasExited = true;
+        resolve(signal ? SIGNALLED_STATUS + signal : exitCode);
+      });
+    });
+  }
+
+  get pid(): number {
+    return this.#pty.pid;
+  }
+
+  onOutput(listener: (output: string) => void): void {
+    this.#pty.onData(listener);
+  }
+
+  type(keys: string | Buffer): void {
+    if (!this.#isClosed) this.#pty.write(keys);
+  }
+
+  resize(columns: number, rows: number): void {
+    if (this.#isClosed) return;
+    this.screen.resize(columns, rows);
+    this.#pty.resize(columns, rows);
+  }
+
+  signal(name: NodeJS.Signals): void {
+    if (!this.#hasExited) this.#pty.kill(name);
+  }
+}
