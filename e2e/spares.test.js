@@ -2,57 +2,38 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { listFolder } from "../src/base/files.ts";
-import { readPlacement } from "../src/store/launch-files.ts";
 import { committed } from "./support/changes.js";
-import { bash, call, gate, othersThan, sandbox, startHeld } from "./support/test.js";
+import { draftsOf, spareOf, withSpare } from "./support/spares.js";
+import { bash, call, othersThan, sandbox, startHeld } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
 /** Several times what Pions waits before it launches a spare. */
 const CHANCE_TO_LAUNCH_MS = 500;
 
-const draftsOf = (box) =>
-  listFolder(box.store.operations).filter((id) => !listFolder(box.store.folder(id).path).includes("log.jsonl"));
-
-/** The id of the one draft, once its worker is there. */
-async function spareOf(box) {
-  const placed = () => draftsOf(box).filter((id) => readPlacement(box.store.folder(id)));
-  await expect.poll(placed).toHaveLength(1);
-  return placed()[0];
-}
-
-/** A session whose first call arrived whole, in a later run that waits to take `steps`. */
-async function withSpare(box, first, ...steps) {
-  const pi = box.pi();
-  const { operationId } = await pi.call("pions_delegate", { task: "first", ...first });
-  await expect.poll(() => draftsOf(box)).toEqual([]);
-  const thinking = gate(steps[0]);
-  const replies = pi.prompt(thinking, ...steps.slice(1));
-  const spare = await spareOf(box);
-  const finish = () => {
-    thinking.open();
-    return replies;
-  };
-  return { pi, operationId, spare, finish };
-}
-
 test("a whole call gets the worker that booted before it, with the last call's profile", async () => {
   const box = await sandbox();
   const scout = { profile: "scout" };
-  const { spare, finish } = await withSpare(box, scout, call("pions_delegate", { ...scout, task: "t" }));
+  const { spare, finish } = await withSpare(box, box.pi(), scout, call("pions_delegate", { ...scout, task: "t" }));
   expect(await finish()).toMatchObject([{ operationId: spare, text: "answer: t" }]);
 });
 
-test("a call with another profile gets a worker of its own", async () => {
+test("a call whose profile the spare cannot take on gets a worker of its own", async () => {
   const box = await sandbox();
-  const { spare, finish } = await withSpare(box, {}, call("pions_delegate", { profile: "scout", task: "t" }));
+  box.profile("passing", "ephemeral: true");
+  const { spare, finish } = await withSpare(
+    box,
+    box.pi(),
+    {},
+    call("pions_delegate", { profile: "passing", task: "t" }),
+  );
   const [reply] = await finish();
   expect(reply.operationId).not.toBe(spare);
-  expect(box.model.workerRequests.at(-1).tools).not.toContain("write");
+  expect(box.record(reply.operationId, "identified").session.file).toBeUndefined();
 });
 
 test("a spare that no call takes ends with the run and leaves nothing", async () => {
   const box = await sandbox();
-  const { pi, operationId, finish } = await withSpare(box, {}, "Nothing to delegate.");
+  const { pi, operationId, finish } = await withSpare(box, box.pi(), {}, "Nothing to delegate.");
   await finish();
   await expect.poll(() => othersThan(box, pi.child.pid)).toEqual([]);
   await expect.poll(() => listFolder(box.store.operations)).toEqual([operationId]);
@@ -62,7 +43,7 @@ test("a spare that no call takes ends with the run and leaves nothing", async ()
 
 test("a spare ends when its caller quits", async () => {
   const box = await sandbox();
-  const { pi, operationId, finish } = await withSpare(box, {}, { stalls: true });
+  const { pi, operationId, finish } = await withSpare(box, box.pi(), {}, { stalls: true });
   await Promise.allSettled([finish(), pi.quit()]);
   await expect.poll(() => othersThan(box)).toEqual([]);
   expect(listFolder(box.store.operations)).toEqual([operationId]);
@@ -70,7 +51,13 @@ test("a spare ends when its caller quits", async () => {
 
 test("a spare keeps no call waiting for the only slot", async () => {
   const box = await sandbox({ config: { maxWorkers: 1 } });
-  const { spare, finish } = await withSpare(box, {}, call("pions_delegate", { profile: "scout", task: "t" }));
+  box.profile("passing", "ephemeral: true");
+  const { spare, finish } = await withSpare(
+    box,
+    box.pi(),
+    {},
+    call("pions_delegate", { profile: "passing", task: "t" }),
+  );
   const [reply] = await finish();
   expect(box.record(reply.operationId, "requested").queued).toBe(false);
   await expect.poll(() => draftsOf(box)).not.toContain(spare);
@@ -102,7 +89,7 @@ test("no spare is launched in a session whose last call was streamed", async () 
 
 test("a worker reads the instructions as they stand at its call, not at the spare's boot", async () => {
   const box = await sandbox();
-  const { spare, finish } = await withSpare(box, {}, call("pions_delegate", { task: "t" }));
+  const { spare, finish } = await withSpare(box, box.pi(), {}, call("pions_delegate", { task: "t" }));
   box.write("AGENTS.md", "Use tabs.");
   const [reply] = await finish();
   expect(reply.operationId).not.toBe(spare);

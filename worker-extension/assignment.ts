@@ -5,6 +5,7 @@ import type { ResolvedConfig } from "../src/operation/configuration.ts";
 import type { Block, Cause, DialogAnswer } from "../src/operation/events.ts";
 import { causeOf } from "../src/operation/events.ts";
 import type { Verdict } from "../src/operation/evidence.ts";
+import { withFitting } from "../src/operation/fitting.ts";
 import { knownSecrets } from "../src/pi/credentials.ts";
 import type { Hello, ToWorker } from "../src/protocol/messages.ts";
 import type { CallLine } from "../src/store/calls.ts";
@@ -32,9 +33,10 @@ export interface Session {
 /** Feeds the worker's core, and carries out what it decides. It touches no Pi object, so it outlives a `/reload`. */
 export class Assignment {
   readonly folder: OperationFolder;
-  readonly config: ResolvedConfig;
+  /** What the worker was launched with. */
+  readonly bootConfig: ResolvedConfig;
   /** `change` follows every decision. */
-  readonly events = new EventEmitter<{ change: []; standby: [] }>();
+  readonly events = new EventEmitter<{ change: []; standby: []; refit: [] }>();
   readonly answer = new Answer();
   readonly seenFiles = new SeenFiles();
   readonly proof = new Proof();
@@ -49,6 +51,7 @@ export class Assignment {
   readonly #noteServices: () => void;
   readonly #writeCall: (line: CallLine) => void;
   readonly #answerTakers = new Map<number, (answer: string | DialogAnswer) => void>();
+  #config: ResolvedConfig;
   #state = NEW_WORKER;
   #session: Session | undefined;
   #mask = maskOf(knownSecrets());
@@ -59,10 +62,16 @@ export class Assignment {
 
   constructor(folder: OperationFolder, config: ResolvedConfig) {
     this.folder = folder;
-    this.config = config;
+    this.bootConfig = config;
+    this.#config = config;
     this.#link = new Link(folder);
     this.#writeCall = callWriter(folder);
     this.#noteServices = trackOffspring(folder);
+  }
+
+  /** Its fitting may change once, before the task. */
+  get config(): ResolvedConfig {
+    return this.#config;
   }
 
   get state(): WorkerState {
@@ -82,9 +91,12 @@ export class Assignment {
   connect(hello: () => Hello): void {
     if (this.#isConnected) return;
     this.#isConnected = true;
-    void this.#link
-      .maintain(hello(), (message) => this.#receive(message))
-      .then(() => this.dispatch({ type: "dismiss" }));
+    this.introduce(hello());
+    void this.#link.maintain((message) => this.#receive(message)).then(() => this.dispatch({ type: "dismiss" }));
+  }
+
+  introduce(hello: Hello): void {
+    this.#link.introduce(hello);
   }
 
   openSession(session: Session): void {
@@ -169,6 +181,12 @@ export class Assignment {
         return;
       case "standby":
         this.events.emit("standby");
+        return;
+      case "refit":
+        // An owner that takes over meanwhile asks again, and gets the hello that is on its way.
+        if (this.#config !== this.bootConfig) return;
+        this.#config = withFitting(this.#config, message.fitting);
+        this.events.emit("refit");
         return;
       case "start":
         this.dispatch({ type: "start", start: message });

@@ -65,7 +65,7 @@ export function installDialogs(pi: ExtensionAPI, assignment: Assignment): void {
     const { select, confirm, input, editor, custom } = ui;
     const ask = <Result>(prompt: Prompt<Result>): Promise<Result> => {
       // A dialog at start-up comes before the worker would otherwise connect.
-      assignment.connect(() => helloOf(pi, ctx));
+      assignment.connect(() => helloOf(pi, ctx, assignment.config));
       return run(assignment, prompt);
     };
     const wrote = (text: string | undefined): string | undefined => (text === undefined ? undefined : "(text)");

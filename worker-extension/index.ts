@@ -19,8 +19,9 @@ import { Inheritance } from "./inheritance.ts";
 import { installLeaving } from "./leaving.ts";
 import { installTimeLimit } from "./limits.ts";
 import { installMasking } from "./masking.ts";
-import { installPeople } from "./people.ts";
+import { installModelWatch, installPeople } from "./people.ts";
 import { installProof } from "./proof/install.ts";
+import { installRefit } from "./refit.ts";
 import { installRequirements } from "./requirements.ts";
 import { installRun } from "./run.ts";
 import { installSeenFiles } from "./seen-files.ts";
@@ -51,6 +52,8 @@ export default function first(pi: ExtensionAPI): void {
   kept ??= becomeWorker();
   const worker = kept;
   worker.inheritance.installFirst(pi);
+  installRefit(pi, worker.assignment);
+  installModelWatch(pi, worker.assignment);
   installDialogs(pi, worker.assignment);
   Reflect.set(globalThis, Symbol.for("pions.worker"), {
     marker: (api: ExtensionAPI, index: number) => worker.inheritance.installMarker(api, index),

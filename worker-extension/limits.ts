@@ -15,10 +15,9 @@ export function reachedLimit({ config, collector }: Assignment): string | undefi
 let isTiming = false;
 
 export function installTimeLimit(pi: ExtensionAPI, assignment: Assignment): void {
-  const { minutes } = assignment.config.limits;
-  if (minutes === undefined) return;
   pi.on("agent_start", () => {
-    if (isTiming) return;
+    const { minutes } = assignment.config.limits;
+    if (minutes === undefined || isTiming) return;
     isTiming = true;
     afterAwake(minutes * 60_000, () => assignment.dispatch({ type: "time_up", limit: `${minutes} minutes` }));
   });

@@ -16,6 +16,7 @@ export class Link {
   readonly #folder: OperationFolder;
   /** Every new owner gets all of these again, and records those that it lacks. */
   readonly #kept: { message: FromWorker; payload?: Uint8Array }[] = [];
+  #hello: Hello | undefined;
   #latestProgress: FromWorker | undefined;
   #channel: Channel<FromWorker> | undefined;
 
@@ -29,8 +30,20 @@ export class Link {
     this.#channel?.send(message, payload);
   }
 
+  /** Says who the worker is, now and to every later owner. An owner records nothing of it before a hello that it accepts. */
+  introduce(hello: Hello): void {
+    this.#hello = hello;
+    this.#sendAll();
+  }
+
+  #sendAll(): void {
+    if (this.#hello) this.#channel?.send(this.#hello);
+    if (this.#latestProgress) this.#channel?.send(this.#latestProgress);
+    for (const { message, payload } of this.#kept) this.#channel?.send(message, payload);
+  }
+
   /** Keeps connected, and resolves only when no owner can ever come again. */
-  async maintain(hello: Hello, receive: (message: ToWorker) => void): Promise<void> {
+  async maintain(receive: (message: ToWorker) => void): Promise<void> {
     const pause = backoff();
     let unwelcomed = 0;
     const receiveAndCount = (message: ToWorker): void => {
@@ -41,9 +54,7 @@ export class Link {
       try {
         await reachOwner<ToWorker, FromWorker>(this.#folder, ToWorker, (channel) => {
           this.#channel = channel;
-          channel.send(hello);
-          if (this.#latestProgress) channel.send(this.#latestProgress);
-          for (const { message, payload } of this.#kept) channel.send(message, payload);
+          this.#sendAll();
           unwelcomed++;
           return receiveAndCount;
         });

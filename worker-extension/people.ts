@@ -55,11 +55,7 @@ export function installPeople(pi: ExtensionAPI, assignment: Assignment): void {
     },
   });
 
-  const note = (action: "shell" | "model" | "thinking", detail: string): void =>
-    assignment.note({ type: "intervened", action, detail });
-  pi.on("user_bash", () => note("shell", ""));
-  pi.on("model_select", ({ model }) => note("model", modelLabel(model)));
-  pi.on("thinking_level_select", ({ level }) => note("thinking", level));
+  pi.on("user_bash", () => assignment.note({ type: "intervened", action: "shell", detail: "" }));
 
   const refuse = (_event: unknown, ctx: ExtensionContext): { cancel: true } => {
     ctx.ui.notify("This session belongs to a Pions operation, so it cannot be switched.", "warning");
@@ -68,4 +64,13 @@ export function installPeople(pi: ExtensionAPI, assignment: Assignment): void {
   pi.on("session_before_switch", refuse);
   pi.on("session_before_fork", refuse);
   pi.on("session_before_tree", refuse);
+}
+
+/** Records a change of model during the task. Install it first, so that it hears of a refit's before the task comes. */
+export function installModelWatch(pi: ExtensionAPI, assignment: Assignment): void {
+  const note = (action: "model" | "thinking", detail: string): void => {
+    if (assignment.state.start) assignment.note({ type: "intervened", action, detail });
+  };
+  pi.on("model_select", ({ model }) => note("model", modelLabel(model)));
+  pi.on("thinking_level_select", ({ level }) => note("thinking", level));
 }

@@ -51,7 +51,7 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
       willRunAgain: hooks.willRunAgain,
       perform: (effect) => perform(effect, ctx),
     });
-    assignment.connect(() => helloOf(pi, ctx));
+    assignment.connect(() => helloOf(pi, ctx, assignment.config));
   });
   pi.on("session_shutdown", () => assignment.closeSession());
 

@@ -25,8 +25,9 @@ export function gate(step = "done") {
  * A scripted model behind an OpenAI-compatible endpoint on loopback. It is no language model.
  *
  * `script(prompt, ...steps)` answers the requests that follow that user message, one step each. A step is a text,
- * `{ text, thinking, calls, finish, usage, writingMs }`, `{ status, error, headers }`, `{ stalls: true }`, or a function of the request that
+ * `{ text, thinking, calls, finish, usage, writingMs, heldBack }`, `{ status, error, headers }`, `{ stalls: true }`, or a function of the request that
  * gives one of those. Without a step left, a worker's request is answered with `answer: <its task>`.
+ * The last `heldBack` characters of a call's arguments come after `writingMs`.
  */
 export class ScriptedModel extends EventEmitter {
   requests = [];
@@ -99,7 +100,7 @@ export class ScriptedModel extends EventEmitter {
 
   async #answer(
     response,
-    { text, thinking, calls = [], finish, usage, writingMs = 0, status, error, headers, stalls },
+    { text, thinking, calls = [], finish, usage, writingMs = 0, heldBack = 2, status, error, headers, stalls },
   ) {
     if (status) {
       response.writeHead(status, { "content-type": "application/json", ...headers });
@@ -118,7 +119,7 @@ export class ScriptedModel extends EventEmitter {
     if (text) send({ content: text });
     for (const [index, [name, args]] of calls.entries()) {
       const written = JSON.stringify(args);
-      const cut = writingMs === 0 ? written.length : written.length - 2;
+      const cut = writingMs === 0 ? written.length : written.length - heldBack;
       send({
         tool_calls: [{ index, id: `call_${++this.#calls}`, type: "function", function: { name, arguments: "" } }],
       });

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { logFailure } from "../base/diagnostics.ts";
 import { Refusal } from "../base/refusal.ts";
 import { checkPins } from "../config/caller.ts";
+import { canRefit } from "../operation/fitting.ts";
 import type { Plan } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { withInheritedValues } from "../pi/inherited-values.ts";
@@ -14,6 +16,19 @@ import type { Work } from "./work.ts";
 export interface OwnedDraft {
   readonly owner: Owner;
   readonly plan: Plan;
+}
+
+/** Whether the draft's worker is the one that is planned, or can be made into it. */
+export function canServe(draft: OwnedDraft, plan: Plan): boolean {
+  if (draft.owner.isSpent) return false;
+  if (draft.plan.follows || plan.follows) return isDeepStrictEqual(draft.plan, plan);
+  return isDeepStrictEqual(draft.plan.resolved, plan.resolved) || canRefit(draft.plan.resolved, plan.resolved);
+}
+
+/** The call itself will meet the same refusal, and report it. */
+function passOver(error: unknown): undefined {
+  if (!(error instanceof Refusal)) logFailure("launch a worker ahead of its call", error);
+  return undefined;
 }
 
 /** A caller's drafts. Their workers boot while the model is still writing the calls that will need them. */
@@ -52,23 +67,17 @@ export class Drafts {
   }
 
   /**
-   * Launches the worker that a call seems to want, in place of any that an earlier guess launched for it.
+   * Launches the worker that a call seems to want, unless the one that it has already will do.
    * `mayCopy` is false when the checkout's files may still change before the call runs.
    */
   launchAhead(callId: string, guess: () => Origin | undefined, mayCopy: boolean): void {
-    const launching = this.#launch(this.#ahead.get(callId), guess, mayCopy).catch((error) => {
-      // The call itself will meet the same refusal, and report it.
-      if (!(error instanceof Refusal)) logFailure("launch a worker ahead of its call", error);
-      return undefined;
-    });
-    this.#ahead.set(callId, launching);
+    this.#ahead.set(callId, this.#launch(this.#ahead.get(callId), guess, mayCopy).catch(passOver));
   }
 
-  /** Makes the spare this call's draft, if the call has none yet and wants that very worker. */
-  giveSpare(callId: string, guess: Guess): boolean {
+  /** Makes the spare this call's draft, if the call has none yet and the spare may do. */
+  giveSpare(callId: string, guess: Guess): void {
     const draft = this.#ahead.has(callId) ? undefined : this.spare.take(guess);
     if (draft) this.#ahead.set(callId, Promise.resolve(draft));
-    return draft !== undefined;
   }
 
   /** Whoever takes a draft must submit or discard it. */
@@ -92,18 +101,23 @@ export class Drafts {
     await Promise.all([...abandoning, this.spare.drop()]);
   }
 
+  async #plan(guess: () => Origin | undefined): Promise<Planned | undefined> {
+    const origin = guess();
+    return origin && planOperation(this.#work, origin, randomUUID());
+  }
+
   async #launch(
     earlier: Promise<OwnedDraft | undefined> | undefined,
     guess: () => Origin | undefined,
     mayCopy: boolean,
   ): Promise<OwnedDraft | undefined> {
-    const outdated = await earlier;
-    const discarding = this.discard(outdated);
+    const launched = await earlier;
+    const planned = await this.#plan(guess).catch(passOver);
+    if (launched && planned && canServe(launched, planned.plan)) return launched;
+    const discarding = this.discard(launched);
     // It holds a slot until it is gone.
     if (!this.#work.queue.hasFreeSlot) await discarding;
-    const origin = guess();
-    if (!origin) return undefined;
-    const planned = await planOperation(this.#work, origin, randomUUID());
+    if (!planned) return undefined;
     // A thread's worktree is not a draft's to change.
     const isInThreadsWorktree = planned.plan.follows !== undefined && planned.plan.resolved.worktree !== undefined;
     if (isInThreadsWorktree || (planned.plan.resolved.worktree && !mayCopy)) return undefined;

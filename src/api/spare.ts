@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
 import { logFailure } from "../base/diagnostics.ts";
 import { Refusal } from "../base/refusal.ts";
+import { canRefit } from "../operation/fitting.ts";
 import type { OwnedDraft } from "./drafts.ts";
 import { type NewThread, type Planned, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
@@ -21,7 +23,7 @@ export class Spare {
   readonly #make: (planned: Planned) => OwnedDraft;
   readonly #leaving = new Set<Promise<void>>();
   /** Without a draft while it is being planned, and for good if there can be none. */
-  #kept: { readonly key: string; draft?: OwnedDraft } | undefined;
+  #kept: { readonly guess: Guess; draft?: OwnedDraft } | undefined;
 
   /** `make` gives a draft that is neither launched nor in the queue. */
   constructor(work: Work, make: (planned: Planned) => OwnedDraft) {
@@ -35,20 +37,19 @@ export class Spare {
 
   /** Has a worker boot for this guess, in place of one for any other. */
   async keep(guess: Guess): Promise<void> {
-    const key = JSON.stringify(guess);
-    if (this.#kept?.key === key) return;
+    if (isDeepStrictEqual(this.#kept?.guess, guess)) return;
     void this.drop();
-    const kept = { key };
+    const kept = { guess };
     this.#kept = kept;
     try {
-      const planned = await planOperation(this.#work, guess.origin, randomUUID());
+      const planned = await this.#plan(guess.origin);
       if (this.#kept !== kept) return;
       const { session, worktree } = planned.plan.resolved;
       // Each starts from a copy, of the conversation or of the files, which must be as the call finds them.
       if (session === "fork" || worktree) return;
       if (!this.#work.queue.hasFreeSlot || this.#work.isClosed) return await this.drop();
       const draft = this.#make(planned);
-      this.#kept = { key, draft };
+      this.#kept = { guess, draft };
       draft.owner.launch(draft.plan);
     } catch (error) {
       // A call that comes will meet the same refusal, and report it.
@@ -56,10 +57,19 @@ export class Spare {
     }
   }
 
-  /** Gives the draft its slot, if it is the one that a call wants. Whoever takes it must submit or discard it. */
-  take(guess: Guess): OwnedDraft | undefined {
+  /** A worker with no profile can take on most others, so it is the better spare wherever it can take on this one. */
+  async #plan(origin: NewThread): Promise<Planned> {
+    const expected = await planOperation(this.#work, origin, randomUUID());
+    if (origin.profile === undefined) return expected;
+    const general = await planOperation(this.#work, { model: origin.model }, expected.id).catch(() => expected);
+    return canRefit(general.plan.resolved, expected.plan.resolved) ? general : expected;
+  }
+
+  /** Gives the draft its slot, unless it plainly cannot serve the call. Whoever takes it must submit or discard it. */
+  take({ origin, instructions }: Guess): OwnedDraft | undefined {
     const { queue } = this.#work;
-    const draft = this.#kept?.key === JSON.stringify(guess) ? this.#kept.draft : undefined;
+    const mayServe = this.#kept?.guess.instructions === instructions && !origin.worktree && !origin.from;
+    const draft = mayServe ? this.#kept?.draft : undefined;
     if (!draft || !queue.hasFreeSlot) return undefined;
     this.#kept = undefined;
     queue.add(draft.owner);

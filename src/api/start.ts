@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
+
 import { digestOf } from "../base/digest.ts";
 import { Refusal } from "../base/refusal.ts";
 import { checkPins } from "../config/caller.ts";
@@ -11,7 +11,7 @@ import { followUpOf } from "../store/threads.ts";
 import { markUnread } from "../store/unread.ts";
 import type { Demands } from "./demands.ts";
 import { checkDemands, checkFor } from "./demands.ts";
-import type { OwnedDraft } from "./drafts.ts";
+import { canServe, type OwnedDraft } from "./drafts.ts";
 import type { NewThread, NextInThread } from "./plan.ts";
 import { type Origin, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
@@ -75,7 +75,7 @@ async function withDraft<Outcome>(
   try {
     checkDemands(demands);
     let planned = await planOperation(work, origin, draft?.owner.folder.id ?? operationId ?? randomUUID());
-    if (draft && (draft.owner.isSpent || !isDeepStrictEqual(draft.plan, planned.plan))) {
+    if (draft && !canServe(draft, planned.plan)) {
       await work.drafts.discard(draft);
       draft = undefined;
       planned = await planOperation(work, origin, randomUUID());
@@ -85,7 +85,7 @@ async function withDraft<Outcome>(
     if (work.isClosed) throw new Refusal("unavailable", "This Pi session is closing. Ask again in the next one.");
     const queued = !draft && !work.queue.hasFreeSlot;
     draft ??= work.drafts.create(planned);
-    return await use({ draft, queued, check });
+    return await use({ draft: { owner: draft.owner, plan: planned.plan }, queued, check });
   } finally {
     if (!draft?.owner.snapshot) await work.drafts.discard(draft);
     work.starting.delete(settled);

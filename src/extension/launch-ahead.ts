@@ -38,7 +38,8 @@ export function installLaunchAhead(
       const guess = JSON.stringify(origin);
       if (guesses.get(call.id) === guess) return;
       guesses.set(call.id, guess);
-      if (!giveSpare(session, call.id, origin)) launch(() => origin);
+      giveSpare(session, call.id, origin);
+      launch(() => origin);
     } else if (call.name === "pions_send" && typeof operationId === "string" && operationId.length >= SHORT_ID_CHARS) {
       const { model } = origin;
       const guess = `follow-up ${model}`;

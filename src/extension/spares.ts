@@ -25,10 +25,10 @@ function guessNow({ caller }: CallerSession, origin: NewThread): Guess {
   return { origin, instructions: sha256(JSON.stringify(files)) };
 }
 
-/** Whether the spare is what this call wants, and so is now its draft. */
-export function giveSpare(session: CallerSession, callId: string, origin: NewThread): boolean {
+/** Makes the spare this call's draft, if it may do. */
+export function giveSpare(session: CallerSession, callId: string, origin: NewThread): void {
   const { drafts } = session.work;
-  return drafts.spare.isLaunched && drafts.giveSpare(callId, guessNow(session, origin));
+  if (drafts.spare.isLaunched) drafts.giveSpare(callId, guessNow(session, origin));
 }
 
 /** Keeps a worker booted during a run whose next call is likely to arrive whole. */

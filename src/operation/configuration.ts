@@ -6,6 +6,13 @@ export const ANSWER_TOOL = "give_answer";
 /** The tools that the worker extension adds whatever a profile allows. They give it no right of their own. */
 export const WORKER_TOOLS = ["ask_caller", "set_next_tool_timeout", "report_requirements", CHECK_TOOL, ANSWER_TOOL];
 
+/** These reach the resources of every MCP server. */
+export const MCP_RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
+
+export function isMcpTool(name: string): boolean {
+  return name.startsWith("mcp__") || MCP_RESOURCE_TOOLS.includes(name);
+}
+
 export const ThinkingLevel = v.picklist(["off", "minimal", "low", "medium", "high", "xhigh", "max"]);
 export type ThinkingLevel = v.InferOutput<typeof ThinkingLevel>;
 

@@ -12,12 +12,13 @@ import type {
 } from "./events.ts";
 import { causeOf } from "./events.ts";
 import type { Evidence, ProcessIdentity } from "./evidence.ts";
+import { type Fitting, isSameFitting } from "./fitting.ts";
 import { apply, isChecked, isLive, type Operation } from "./state.ts";
 
 /** Something that happened to an operation. */
 export type Input =
   | { readonly type: "admit" }
-  | { readonly type: "hello"; readonly worker: WorkerIntroduction }
+  | { readonly type: "hello"; readonly worker: WorkerIntroduction; readonly fitting?: Fitting }
   | { readonly type: "report"; readonly report: Report }
   | { readonly type: "result"; readonly offer: Accepted }
   | { readonly type: "send"; readonly message: Outgoing }
@@ -38,6 +39,8 @@ export type Effect =
   | "launch"
   /** Wait for a worker that an earlier owner launched. */
   | "expect"
+  /** Have a worker that booted with another profile take on the one on record, and say hello again. */
+  | "refit"
   /** Tell the worker to begin, and hand it the messages that it has not taken. */
   | "instruct"
   /** Give the worker the answer to its dialog. */
@@ -79,7 +82,7 @@ export function decide(operation: Operation, input: Input): Decision {
     case "admit":
       return attempt({ type: "admitted" }, "launch");
     case "hello":
-      return onHello(operation, input.worker);
+      return onHello(operation, input.worker, input.fitting);
     case "report":
       return endsHoldUp(operation, input.report) ? attempt(input.report, "await_start") : attempt(input.report);
     case "answer":
@@ -129,10 +132,11 @@ function endsHoldUp({ started }: Operation, { type }: Report): boolean {
   return !started && (type === "resumed" || type === "prepared");
 }
 
-function onHello(operation: Operation, worker: WorkerIntroduction): Decision {
+function onHello(operation: Operation, worker: WorkerIntroduction, fitting: Fitting | undefined): Decision {
   if (!isLive(operation)) return { record: [], effects: ["dismiss"] };
   if (operation.state === "queued") return NOTHING;
   if (operation.worker) return { record: [], effects: ["instruct"] };
+  if (fitting && !isSameFitting(fitting, operation.request.resolved)) return { record: [], effects: ["refit"] };
   const message = findMismatch(operation.request.resolved, worker.observed);
   if (message) return decide(operation, { type: "fail", cause: causeOf("invalid_config", message) });
   return { record: [{ type: "identified", ...worker }], effects: ["instruct"] };

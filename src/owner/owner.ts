@@ -7,6 +7,7 @@ import { type LocalOwner, ownedHere, type Snapshot } from "../client/owned-here.
 import { decide, type Effect, type Input, START_TIMEOUT_MS } from "../operation/decide.ts";
 import { decideDraft, isSpent, NEW_DRAFT } from "../operation/draft.ts";
 import type { Requested } from "../operation/events.ts";
+import { fittingOf } from "../operation/fitting.ts";
 import { WRAP_UP_MS } from "../operation/limits.ts";
 import { ownIdentity, probe } from "../process/identity.ts";
 import { type Claim, releaseClaim } from "../store/claims.ts";
@@ -177,6 +178,8 @@ export class Owner implements LocalOwner {
       case "expect":
         this.#setDeadlines(stored);
         return this.#inBackground(this.#server.expectWorker());
+      case "refit":
+        return this.#server.tellWorker({ type: "refit", fitting: fittingOf(operation.request.resolved) });
       case "instruct":
         return this.#server.instruct(operation);
       case "relay":

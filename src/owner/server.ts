@@ -120,7 +120,7 @@ export class OwnerServer {
     void this.#listener.input({ type: "fail", cause: causeOf("incompatible", message) });
   }
 
-  #greet(peer: Peer, { protocol, process, session, observed }: Hello): void {
+  #greet(peer: Peer, { protocol, process, session, observed, fitting }: Hello): void {
     const placement = readPlacement(this.#folder);
     if (!placement || !isSameProcess(placement.worker, process)) return peer.destroy();
     this.#worker = peer;
@@ -130,7 +130,7 @@ export class OwnerServer {
       this.#worker = undefined;
       return this.expectWorker().catch(this.#listener.error);
     });
-    void this.#listener.input({ type: "hello", worker: { placement, session, observed } });
+    void this.#listener.input({ type: "hello", worker: { placement, session, observed }, fitting });
   }
 
   #watch(peer: Peer): void {

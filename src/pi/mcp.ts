@@ -8,14 +8,12 @@ import {
 import * as v from "valibot";
 import { readIfPresent } from "../base/files.ts";
 import { parseAs } from "../base/json.ts";
+import { MCP_RESOURCE_TOOLS } from "../operation/configuration.ts";
 import type { Pins } from "../store/launch-files.ts";
 
 /** The caller's Pi has checked these entries: a server whose tools it has is one that it could start. */
 const ServerConfig = v.custom<McpServerConfig>((value) => typeof value === "object" && value !== null);
 const McpFile = v.object({ mcpServers: v.record(v.string(), ServerConfig) });
-
-/** These reach the resources of every server. */
-const RESOURCE_TOOLS = ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
 
 function serversIn(source: string, scope: "global" | "project"): McpServerEntry[] {
   const text = new TextDecoder().decode(readIfPresent(source)).replaceAll('"codemode-deferred"', '"codemode"');
@@ -40,7 +38,7 @@ function callersServers({ agentFolder, project }: Pins): McpServerEntry[] {
 /** Pi's own MCP support, for only those servers of which a tool is offered. */
 export async function installMcp(pi: ExtensionAPI, pins: Pins, offeredTools: readonly string[]): Promise<void> {
   const serverTools = offeredTools.filter((tool) => tool.startsWith("mcp__"));
-  const isForResources = serverTools.length === 0 && RESOURCE_TOOLS.some((tool) => offeredTools.includes(tool));
+  const isForResources = serverTools.length === 0 && MCP_RESOURCE_TOOLS.some((tool) => offeredTools.includes(tool));
   if (serverTools.length === 0 && !isForResources) return;
   const isWanted = (server: string): boolean =>
     isForResources || serverTools.some((tool) => tool.startsWith(`mcp__${server.replace(/\W/g, "_")}__`));

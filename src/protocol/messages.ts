@@ -11,6 +11,8 @@ import {
 } from "../operation/events.ts";
 import { Digest, Evidence, ProcessIdentity, Progress, Verdict } from "../operation/evidence.ts";
 
+import { Fitting } from "../operation/fitting.ts";
+
 const message = <const Type extends string, Entries extends v.ObjectEntries>(type: Type, entries: Entries) =>
   v.object({ type: v.literal(type), ...entries });
 
@@ -28,6 +30,8 @@ const Hello = message("hello", {
   process: ProcessIdentity,
   session: WorkerIntroduction.entries.session,
   observed: ObservedConfig,
+  /** What it takes its own configuration to be. A worker of version 1 gives none, and is never refitted. */
+  fitting: v.optional(Fitting),
 });
 export type Hello = v.InferOutput<typeof Hello>;
 
@@ -66,6 +70,7 @@ export const ToWorker = v.variant("type", [
   Answer,
   /** The call has not run yet, so there is time to warm up. */
   message("standby", {}),
+  message("refit", { fitting: Fitting }),
   Start,
   message("message", { message: Message }),
   message("exit", { acceptanceId: v.optional(v.string()) }),
