@@ -35,6 +35,8 @@ test("a worker that its owner cannot understand stops reconnecting", async () =>
     return () => undefined;
   };
   onTestFinished(serve(claim.socket, credentialsOf(folder), v.never(), accept, expect.unreachable));
-  await new Link(folder).maintain({ type: "hello" }, expect.unreachable);
+  const link = new Link(folder);
+  link.introduce({ type: "hello" });
+  await link.maintain(expect.unreachable);
   expect(connections).toBe(10);
 });
