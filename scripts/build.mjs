@@ -17,18 +17,8 @@ const suppliedByPi = [
 const registry = 'globalThis[Symbol.for("pions.pi-modules")]';
 
 // Only a file that goes through Pi's loader can import Pi's own modules, so a small entry file hands them over.
-const piModules = {
-  name: "pi-modules",
-  setup(bundler) {
-    bundler.onResolve({ filter: new RegExp(`^(${suppliedByPi.join("|")})$`) }, ({ path }) => ({
-      path,
-      namespace: "pi",
-    }));
-    bundler.onLoad({ filter: /./, namespace: "pi" }, ({ path }) => ({
-      contents: `module.exports = ${registry}[${JSON.stringify(path)}];`,
-    }));
-  },
-};
+// They stay external, because esbuild would copy all exports of a bundled one for each file that imports it.
+const requireOfPi = `"use strict"; require = ((load) => (name) => ${registry}?.[name] ?? load(name))(require);`;
 
 // Most workers' screens are never emulated, so the emulator is kept out of what each launcher has to parse.
 const emulator = { "xterm-headless": "@xterm/headless", "xterm-addon-serialize": "@xterm/addon-serialize" };
@@ -71,7 +61,9 @@ async function bundles() {
     target: "node20",
     mainFields: ["module", "main"],
     define: { "import.meta.dirname": "__dirname" },
-    plugins: [piModules, emulatorApart],
+    external: suppliedByPi,
+    banner: { js: requireOfPi },
+    plugins: [emulatorApart],
     logLevel: "warning",
   });
   return outputFiles.map(({ path, text }) => ({
