@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { act, change, committed, delegate, followUp } from "./support/changes.js";
-import { bash, CLI, call, sandbox } from "./support/test.js";
+import { bash, CLI, call, longTest, sandbox } from "./support/test.js";
 
 const say = (text) => ({ text });
 const SCHEMA = { type: "object", properties: { count: { type: "integer" } }, required: ["count"] };
@@ -193,7 +193,7 @@ test("a bad schema is refused before anything starts", async () => {
   expect((await box.cliJson("list")).operations).toEqual([]);
 });
 
-test("a later operation cannot replace the check of the work that it was started from", async () => {
+longTest("a later operation cannot replace the check of the work that it was started from", async () => {
   const box = await committed();
   const pi = box.pi();
   const failed = await change(box, pi, "touch bad", { check: "test ! -e bad" });
@@ -227,7 +227,7 @@ test("a check that changes the files is said to be of earlier ones, and runs aga
   expect((await act(pi, "land", work)).error).toBe("check_failed");
 });
 
-test("a check beneath some work still counts after a conflict was resolved", async () => {
+longTest("a check beneath some work still counts after a conflict was resolved", async () => {
   const box = await committed();
   const pi = box.pi();
   const failed = await change(box, pi, "touch bad", { check: "test ! -e bad" });

@@ -18,6 +18,7 @@ import {
   gate,
   isAlive,
   liveSleepers,
+  longTest,
   othersThan,
   PI,
   SLEEPERS,
@@ -281,7 +282,7 @@ test("`pi -p` delegates once, prints the answer and exits by itself", async () =
   await expect.poll(() => othersThan(box)).toEqual([]);
 });
 
-test("a 5 MB answer comes back bounded, and its chunks join to the exact bytes", async () => {
+longTest("a 5 MB answer comes back bounded, and its chunks join to the exact bytes", async () => {
   const box = await sandbox({ settings: { compaction: { enabled: false } } });
   const answer = `${randomBytes(30).toString("hex")} ☃ 😀\n\n`.repeat(70_500);
   const pi = box.pi({ args: ["--no-session"] });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bash, call, fixture, isAlive, sandbox, shortTimers } from "./support/test.js";
+import { bash, call, fixture, isAlive, longTest, sandbox, shortTimers } from "./support/test.js";
 
 const OVERFLOW = { status: 400, error: "This model's maximum context length is 200000 tokens." };
 
@@ -69,7 +69,7 @@ test("an extension that exits while loading fails the operation with its exit st
   });
 });
 
-test("a worker that has not begun after 60 s fails with its last output", async () => {
+longTest("a worker that has not begun after 60 s fails with its last output", async () => {
   const box = await sandbox();
   box.workerExtensions(["breaks-start.js"]);
   const reply = await box

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { bash, call, gate, occurrences, othersThan, sandbox } from "./support/test.js";
+import { bash, call, gate, longTest, occurrences, othersThan, sandbox } from "./support/test.js";
 
 const cut = (text, output = 4096) => ({ text, finish: "length", usage: { output } });
 const guardsOf = (box, id) =>
@@ -103,7 +103,7 @@ test("with the default settings, 200 quick reads of missing files end as looping
   expect(requestsFor(box, "reads")).toHaveLength(60);
 });
 
-test("slow polls, commands that print the same line and searches that find nothing are left alone", async () => {
+longTest("slow polls, commands that print the same line and searches that find nothing are left alone", async () => {
   const box = await sandbox();
   const job = (length, make) => [...Array.from({ length }, (_, number) => make(number)), "done"];
   const replies = await delegateAll(box, {
@@ -218,23 +218,26 @@ test("when Pi's own summaries are too large to ask for, slices written by the co
   expect(guardsOf(box, reply.operationId)).toContainEqual(expect.stringMatching(/ 0 of them dropped/));
 });
 
-test("a kept tail that is too large by itself is summarised, and a passing outage of the summariser drops nothing", async () => {
-  const box = await sandbox({
-    models: { contextWindow: 14_000, maxTokens: 2000 },
-    settings: { compaction: { reserveTokens: 100, keepRecentTokens: 100 } },
-  });
-  const overflow = { status: 400, error: "This model's maximum context length is 14000 tokens." };
-  box.model.fallback = ({ isWorker, bytes }) => (isWorker && bytes > 30_000 ? overflow : "It fits.");
-  const script = [bash("seq 5"), bash("head -c 45000 /dev/zero | tr '\\0' x")];
-  expect((await delegateAll(box, { t: script }))[0].text).toBe("It fits.");
+longTest(
+  "a kept tail that is too large by itself is summarised, and a passing outage of the summariser drops nothing",
+  async () => {
+    const box = await sandbox({
+      models: { contextWindow: 14_000, maxTokens: 2000 },
+      settings: { compaction: { reserveTokens: 100, keepRecentTokens: 100 } },
+    });
+    const overflow = { status: 400, error: "This model's maximum context length is 14000 tokens." };
+    box.model.fallback = ({ isWorker, bytes }) => (isWorker && bytes > 30_000 ? overflow : "It fits.");
+    const script = [bash("seq 5"), bash("head -c 45000 /dev/zero | tr '\\0' x")];
+    expect((await delegateAll(box, { t: script }))[0].text).toBe("It fits.");
 
-  box.model.summarise = () => ({ status: 503, error: "overloaded" });
-  const [{ operationId, error }] = await delegateAll(box, { t: script });
-  expect([error, guardsOf(box, operationId).join()]).toEqual([
-    "provider_error",
-    expect.not.stringContaining("dropped"),
-  ]);
-});
+    box.model.summarise = () => ({ status: 503, error: "overloaded" });
+    const [{ operationId, error }] = await delegateAll(box, { t: script });
+    expect([error, guardsOf(box, operationId).join()]).toEqual([
+      "provider_error",
+      expect.not.stringContaining("dropped"),
+    ]);
+  },
+);
 
 test("requirements are marked by the worker and stored beside its answer, which they never replace or prevent", async () => {
   const box = await sandbox({ settings: { compaction: { keepRecentTokens: 10 } } });

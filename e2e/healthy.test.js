@@ -7,7 +7,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { findOnPath } from "../src/process/programs.ts";
 import { processTable } from "../src/process/table.ts";
 import { HERDRS, Herdr } from "./support/herdr.js";
-import { bash, CLI, call, gate, isAlive, sandbox, startHeld, WITH_PROBE } from "./support/test.js";
+import { bash, CLI, call, gate, isAlive, longTest, sandbox, startHeld, WITH_PROBE } from "./support/test.js";
 
 const DOWN = { status: 503, error: "overloaded" };
 const isRunning = (pid) => !["Z", undefined].includes(processTable.entry(Number(pid))?.state);
@@ -57,7 +57,7 @@ test("a wait that is longer than the whole allowance fails at once, and a follow
   expect(box.record(reply.operationId, "requested").resolved.model.id).toBe("b");
 });
 
-test("a stream of keep-alives is retried, and a provider that only stalls fails the worker", async () => {
+longTest("a stream of keep-alives is retried, and a provider that only stalls fails the worker", async () => {
   const box = await sandbox(continuation({ stallMinutes: 0.02, outageMinutes: 0.03 }));
   const pi = box.pi();
   const stall = { stalls: true };
@@ -104,7 +104,7 @@ test("a disk that fills in the middle of the work is named as the cause", async 
   });
 });
 
-test("owners whose writes keep failing back off, and cancel, doctor and list each give the cause", async () => {
+longTest("owners whose writes keep failing back off, and cancel, doctor and list each give the cause", async () => {
   const box = await sandbox();
   const pi = box.pi();
   const { id, held } = await startHeld(box, pi);
@@ -156,7 +156,7 @@ test.each(HERDRS)("the queue outlasts a restart of Herdr ($name)", async (server
   expect((await box.awaitRecord(queued, "ended")).state).toBe("completed");
 });
 
-test("time for which a worker was suspended counts toward no limit", async () => {
+longTest("time for which a worker was suspended counts toward no limit", async () => {
   const box = await sandbox({ config: { limits: { minutes: 0.1 } } });
   const { id, held, placement } = await startHeld(box, box.pi(), { answer: bash("sleep 0.5"), after: ["done"] });
   process.kill(placement.worker.pid, "SIGSTOP");
@@ -251,7 +251,7 @@ test("a store that is deleted under a run gives one clear reply, and the worker 
   await expect.poll(() => isAlive(worker)).toBe(false);
 });
 
-test("a renamed repository finds its operations again, and their threads go on", async () => {
+longTest("a renamed repository finds its operations again, and their threads go on", async () => {
   const box = await sandbox({ config: { notify: "off" } });
   const { operationId } = await box.pi().call("pions_delegate", { task: "t" });
   const cwd = join(box.root, "renamed");

@@ -5,7 +5,7 @@ import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { beforeInstalling } from "./support/installing.js";
 import { installCopy } from "./support/package-copy.js";
-import { PI, ROOT, sandbox } from "./support/test.js";
+import { longTest, PI, ROOT, sandbox } from "./support/test.js";
 
 const SLOW = { timeout: 180_000 };
 const NO_SCRIPTS = { env: { npm_config_ignore_scripts: "true" } };
@@ -44,20 +44,24 @@ test("two Pis and the command all work when they start at once on an install tha
   expect(version).toMatch(/^\d+\./);
 });
 
-test("Pions installs from a local path with awkward characters, and from a tarball in a project", SLOW, async () => {
-  const installing = await beforeInstalling("a b's $x 日本");
-  const { box, copy, run, runPi } = installing;
-  await run(copy, "npm", "install", "--omit=dev");
-  await runPi("install", copy);
-  expect(await delegate(installing, join(copy, "pions.cjs"))).toBe("answer: a task");
+longTest(
+  "Pions installs from a local path with awkward characters, and from a tarball in a project",
+  SLOW,
+  async () => {
+    const installing = await beforeInstalling("a b's $x 日本");
+    const { box, copy, run, runPi } = installing;
+    await run(copy, "npm", "install", "--omit=dev");
+    await runPi("install", copy);
+    expect(await delegate(installing, join(copy, "pions.cjs"))).toBe("answer: a task");
 
-  const tarball = (await run(copy, "npm", "pack", "--silent", "--pack-destination", box.root)).trim();
-  box.write("package.json", { name: "another-project", private: true });
-  await run(box.repo, "npm", "install", join(box.root, tarball));
-  box.settings({ packages: [] });
-  await runPi("install", join(box.repo, "node_modules/pions"));
-  expect(await delegate(installing, join(box.repo, "node_modules/.bin/pions"))).toBe("answer: a task");
-});
+    const tarball = (await run(copy, "npm", "pack", "--silent", "--pack-destination", box.root)).trim();
+    box.write("package.json", { name: "another-project", private: true });
+    await run(box.repo, "npm", "install", join(box.root, tarball));
+    box.settings({ packages: [] });
+    await runPi("install", join(box.repo, "node_modules/pions"));
+    expect(await delegate(installing, join(box.repo, "node_modules/.bin/pions"))).toBe("answer: a task");
+  },
+);
 
 /** With neither a build nor the dependencies to make one. */
 async function unbuildable() {

@@ -2,7 +2,7 @@ import { existsSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { act, change, committed, followUp, isRemoved, lastResult } from "./support/changes.js";
-import { bash, CLI, fixture, PI } from "./support/test.js";
+import { bash, CLI, fixture, longTest, PI } from "./support/test.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const edit = (from, to) => `perl -pi -e 's/^${from}$/${to}/' n.txt`;
@@ -164,19 +164,22 @@ test("a person reads the diff, lands and undoes in the panel", async () => {
   expect(box.read("a.txt")).toBe("a\n");
 });
 
-test("a conflict that can have no markers keeps the person's side, unless the worker changes the file", async () => {
-  const box = await committed({ image: "\0old", kept: "old\n" });
-  const pi = box.pi();
-  const work = await change(box, pi, "printf '\\0worker' > image; rm kept; touch new");
-  box.write("image", "\0person");
-  box.write("kept", "edited\n");
-  expect((await act(pi, "land", work)).conflicts).toEqual(["image", "kept"]);
-  await act(pi, "land", await followUp(box, pi, work, "did nothing"));
-  expect(box.model.workerRequests.at(-1).users.join()).toContain("> image\n> kept");
-  expect(box.read("image") + box.read("kept") + box.read("new")).toBe("\0personedited\n");
-});
+longTest(
+  "a conflict that can have no markers keeps the person's side, unless the worker changes the file",
+  async () => {
+    const box = await committed({ image: "\0old", kept: "old\n" });
+    const pi = box.pi();
+    const work = await change(box, pi, "printf '\\0worker' > image; rm kept; touch new");
+    box.write("image", "\0person");
+    box.write("kept", "edited\n");
+    expect((await act(pi, "land", work)).conflicts).toEqual(["image", "kept"]);
+    await act(pi, "land", await followUp(box, pi, work, "did nothing"));
+    expect(box.model.workerRequests.at(-1).users.join()).toContain("> image\n> kept");
+    expect(box.read("image") + box.read("kept") + box.read("new")).toBe("\0personedited\n");
+  },
+);
 
-test("conflict markers do not land beneath another operation's work", async () => {
+longTest("conflict markers do not land beneath another operation's work", async () => {
   const box = await committed();
   const pi = box.pi();
   const work = await change(box, pi, "echo worker > a.txt");
@@ -188,7 +191,7 @@ test("conflict markers do not land beneath another operation's work", async () =
   );
 });
 
-test("discarded work stays out of a follow-up whose worktree was kept", async () => {
+longTest("discarded work stays out of a follow-up whose worktree was kept", async () => {
   const box = await committed({ "a.txt": "a\n", ".gitignore": "out\n", ".pions.json": { setup: "touch lock" } });
   const pi = box.pi();
   const work = await change(box, pi, "echo b > a.txt; touch out");
@@ -197,7 +200,7 @@ test("discarded work stays out of a follow-up whose worktree was kept", async ()
   expect(box.git("status", "--short")).toBe("?? new");
 });
 
-test("undone work lands again although its thread has gone on", async () => {
+longTest("undone work lands again although its thread has gone on", async () => {
   const box = await committed();
   const pi = box.pi();
   const work = await change(box, pi, "echo b > a.txt");
@@ -218,7 +221,7 @@ test("work that has stashed the person's uncommitted files does not land", async
   expect(box.read("mine")).toBe("precious");
 });
 
-test("from inside another worker's worktree, the command lands in the checkout", async () => {
+longTest("from inside another worker's worktree, the command lands in the checkout", async () => {
   const box = await committed();
   const pi = box.pi();
   const [work, other] = [await change(box, pi, "echo b > a.txt"), await change(box, pi, "touch other")];

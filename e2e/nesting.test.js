@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { identityOf } from "../src/process/identity.ts";
 import { passClaim } from "../src/store/claims.ts";
-import { bash, call, gate, isAlive, liveSleepers, SLEEPERS, sandbox, startHeld } from "./support/test.js";
+import { bash, call, gate, isAlive, liveSleepers, longTest, SLEEPERS, sandbox, startHeld } from "./support/test.js";
 
 const childOf = async (pi, operationId) =>
   (await pi.call("pions_operation", { operationId })).record.children[0].operationId;
@@ -84,44 +84,47 @@ test("a worker cannot wait on, steer, cancel or close itself or its ancestors", 
   expect((await box.pi().call("pions_delegate", { task })).text).toBe("8 refused");
 });
 
-test("closing needs force while a child is unfinished, leaves that child alone, and is refused if children cannot be read", async () => {
-  const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
-  const pi = box.pi();
-  const delegateWithChild = async (name) => {
-    const task = box.model.script(name, call("pions_delegate", { task: `inside ${name}` }));
-    const { operationId } = await pi.call("pions_delegate", { task });
-    return [operationId, await childOf(pi, operationId)];
-  };
+longTest(
+  "closing needs force while a child is unfinished, leaves that child alone, and is refused if children cannot be read",
+  async () => {
+    const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
+    const pi = box.pi();
+    const delegateWithChild = async (name) => {
+      const task = box.model.script(name, call("pions_delegate", { task: `inside ${name}` }));
+      const { operationId } = await pi.call("pions_delegate", { task });
+      return [operationId, await childOf(pi, operationId)];
+    };
 
-  const [damaged, damagedChild] = await delegateWithChild("one");
-  await box.awaitRecord(damagedChild, "cleaned");
-  appendFileSync(box.store.folder(damagedChild).file("log.jsonl"), '{"v":1}\n');
-  expect((await pi.call("pions_close", { operationId: damaged, force: true })).error).toBe("corrupt");
-  expect((await pi.call("pions_operation")).text).toContain("1 that cannot be read");
+    const [damaged, damagedChild] = await delegateWithChild("one");
+    await box.awaitRecord(damagedChild, "cleaned");
+    appendFileSync(box.store.folder(damagedChild).file("log.jsonl"), '{"v":1}\n');
+    expect((await pi.call("pions_close", { operationId: damaged, force: true })).error).toBe("corrupt");
+    expect((await pi.call("pions_operation")).text).toContain("1 that cannot be read");
 
-  // A child outlives its parent only when stopping it fails, which a suspended owner brings about.
-  const child = gate();
-  const { id, placement } = await startHeld(box, pi, {
-    before: [call("pions_background", { task: box.model.script("inner", child) })],
-  });
-  await child.reached;
-  const childId = await childOf(pi, id);
-  process.kill(placement.worker.pid, "SIGSTOP");
-  const stuck = box.pi();
-  await stuck.send("get_state");
-  passClaim(box.store.folder(childId), 1, identityOf(stuck.child.pid));
-  stuck.child.kill("SIGSTOP");
-  process.kill(placement.worker.pid, "SIGKILL");
-  expect(await box.awaitRecord(id, "ended")).toMatchObject({
-    state: "unknown",
-    stop: { unconfirmedChildren: [childId] },
-  });
-  expect((await pi.call("pions_close", { operationId: id })).error).toBe("forbidden");
-  expect([
-    (await pi.call("pions_close", { operationId: id, force: true })).closed,
-    box.record(childId, "stopping"),
-  ]).toEqual([true, undefined]);
-});
+    // A child outlives its parent only when stopping it fails, which a suspended owner brings about.
+    const child = gate();
+    const { id, placement } = await startHeld(box, pi, {
+      before: [call("pions_background", { task: box.model.script("inner", child) })],
+    });
+    await child.reached;
+    const childId = await childOf(pi, id);
+    process.kill(placement.worker.pid, "SIGSTOP");
+    const stuck = box.pi();
+    await stuck.send("get_state");
+    passClaim(box.store.folder(childId), 1, identityOf(stuck.child.pid));
+    stuck.child.kill("SIGSTOP");
+    process.kill(placement.worker.pid, "SIGKILL");
+    expect(await box.awaitRecord(id, "ended")).toMatchObject({
+      state: "unknown",
+      stop: { unconfirmedChildren: [childId] },
+    });
+    expect((await pi.call("pions_close", { operationId: id })).error).toBe("forbidden");
+    expect([
+      (await pi.call("pions_close", { operationId: id, force: true })).closed,
+      box.record(childId, "stopping"),
+    ]).toEqual([true, undefined]);
+  },
+);
 
 test("a worker in an untrusted folder may delegate, may not direct a wider worker, and a follow-up from the top adds no depth", async () => {
   const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { listFolder } from "../src/base/files.ts";
 import { listIds } from "../src/store/read.ts";
 import { committed } from "./support/changes.js";
-import { bash, LONG, othersThan, WITH_PROBE } from "./support/test.js";
+import { bash, longTest, othersThan, WITH_PROBE } from "./support/test.js";
 
-const [SEEDS, STEPS] = LONG ? [[1, 2, 3, 4], 80] : [[1], 12];
+const SEEDS = [1, 2, 3, 4];
+const STEPS = 80;
 const MAX_WORKERS = 2;
 
 function randomFrom(seed) {
@@ -25,7 +26,7 @@ function mostAtOnce(logs) {
   return Math.max(...spans.map(({ from }) => spans.filter((span) => span.from <= from && from < span.to).length));
 }
 
-test.each(SEEDS)(
+longTest.each(SEEDS)(
   "seed %i: random tasks, sends, cancels, reloads and restarts keep every invariant",
   async (seed) => {
     const random = randomFrom(seed);

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { bash, call, gate, occurrences, sandbox, shortTimers, startHeld } from "./support/test.js";
+import { bash, call, gate, longTest, occurrences, sandbox, shortTimers, startHeld } from "./support/test.js";
 
 const followUp = async (pi, operationId, message) =>
   (await pi.prompt(call("pions_send", { operationId, message }), call("pions_wait"))).at(-1);
@@ -27,7 +27,7 @@ test("a message to a running worker is recorded, then delivered once, even if it
   expect(occurrences(box.model.workerRequests.at(-1), "Use tabs.")).toBe(1);
 });
 
-test("a message to a worker that has just settled becomes a follow-up", async () => {
+longTest("a message to a worker that has just settled becomes a follow-up", async () => {
   const box = await sandbox();
   box.workerExtensions(["lingers.js"], { notify: "off" });
   const pi = box.pi({ env: { HANG_IN_SHUTDOWN: "1" } });

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { writeBuild } from "../scripts/write-build.mjs";
 import { HERDRS, Herdr } from "./support/herdr.js";
 import { beforeInstalling } from "./support/installing.js";
-import { sandbox, startHeld } from "./support/test.js";
+import { longTest, sandbox, startHeld } from "./support/test.js";
 
 /** As npm, but it stays at its start for as long as there is a file named `hold` in the home folder. */
 const HELD_NPM = 'while [ -e ~/hold ]; do : >~/held; sleep 0.05; done; exec "$@"';
@@ -25,33 +25,38 @@ async function beginUpdate({ box, copy, url, runPi }) {
 }
 
 describe.each([{ name: "embedded" }, ...HERDRS])("$name", (host) => {
-  test("running, queued and dying workers all end as they should during an update", { timeout: 180_000 }, async () => {
-    const installing = await beforeInstalling("pions", {
-      settings: { npmCommand: ["/bin/sh", "-c", HELD_NPM, "--", "npm"] },
-      config: { maxWorkers: 2, notify: "off" },
-    });
-    const { box } = installing;
-    const checkout = await installing.installFromGit();
-    const herdr = host.command && (await Herdr.start(box, host));
-    const pi = box.pi({ env: herdr?.paneEnv });
-    const running = await startHeld(box, pi);
-    const dying = await startHeld(box, pi);
-    const queued = await pi.background("queued");
+  const hostTest = host.command ? longTest : test;
+  hostTest(
+    "running, queued and dying workers all end as they should during an update",
+    { timeout: 180_000 },
+    async () => {
+      const installing = await beforeInstalling("pions", {
+        settings: { npmCommand: ["/bin/sh", "-c", HELD_NPM, "--", "npm"] },
+        config: { maxWorkers: 2, notify: "off" },
+      });
+      const { box } = installing;
+      const checkout = await installing.installFromGit();
+      const herdr = host.command && (await Herdr.start(box, host));
+      const pi = box.pi({ env: herdr?.paneEnv });
+      const running = await startHeld(box, pi);
+      const dying = await startHeld(box, pi);
+      const queued = await pi.background("queued");
 
-    const finishUpdate = await beginUpdate(installing);
-    expect(readdirSync(checkout).filter((name) => ["dist", "node_modules"].includes(name))).toEqual([]);
-    await pi.quit();
-    running.held.open();
-    expect((await box.awaitRecord(running.id, "ended")).state).toBe("completed");
-    expect((await box.awaitRecord(queued, "ended")).state).toBe("completed");
-    process.kill(dying.placement.worker.pid, "SIGKILL");
-    // Its last screen takes the terminal emulator, or in Herdr the program that holds the pane.
-    expect((await box.awaitRecord(dying.id, "ended")).cause.message).toContain(dying.task);
+      const finishUpdate = await beginUpdate(installing);
+      expect(readdirSync(checkout).filter((name) => ["dist", "node_modules"].includes(name))).toEqual([]);
+      await pi.quit();
+      running.held.open();
+      expect((await box.awaitRecord(running.id, "ended")).state).toBe("completed");
+      expect((await box.awaitRecord(queued, "ended")).state).toBe("completed");
+      process.kill(dying.placement.worker.pid, "SIGKILL");
+      // Its last screen takes the terminal emulator, or in Herdr the program that holds the pane.
+      expect((await box.awaitRecord(dying.id, "ended")).cause.message).toContain(dying.task);
 
-    await finishUpdate();
-    const reply = await box.pi({ env: herdr?.paneEnv }).call("pions_delegate", { task: "afterwards" });
-    expect(reply.text).toBe("answer: afterwards");
-  });
+      await finishUpdate();
+      const reply = await box.pi({ env: herdr?.paneEnv }).call("pions_delegate", { task: "afterwards" });
+      expect(reply.text).toBe("answer: afterwards");
+    },
+  );
 });
 
 test("a clone keeps only its ten latest builds", async () => {

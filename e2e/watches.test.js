@@ -5,6 +5,7 @@ import {
   bash,
   call,
   gate,
+  longTest,
   occurrences,
   othersThan,
   PI,
@@ -135,7 +136,7 @@ test("five events during one slow turn make one merged notice; stopped in that t
   expect(await pi.command(`/pions watch show ${id} 10`)).toContain("news of b-5");
 });
 
-test("with 16 batches undelivered it pauses without taking the next, which comes after a resume", async () => {
+longTest("with 16 batches undelivered it pauses without taking the next, which comes after a resume", async () => {
   const box = await sandbox();
   const script =
     'n=$(sed "s/.*cursor.:.\\([0-9]*\\).*/\\1/"); n=$((n + 1)); [ $n -gt 18 ] && n=18; echo "{\\"state\\":\\"ok\\",\\"events\\":[{\\"id\\":\\"e$n\\",\\"summary\\":\\"s\\"}],\\"cursor\\":\\"$n\\"}"';
@@ -154,34 +155,37 @@ test("with 16 batches undelivered it pauses without taking the next, which comes
   expect(users.join("\n").match(/> e\d+/g)).toEqual(Array.from({ length: 18 }, (_, index) => `> e${index + 1}`));
 });
 
-test("the fifth failure in a row pauses and warns, `notify` shows a card that the model never sees, and expiry still delivers", async () => {
-  const box = await sandbox();
-  const { spec, report, checks } = checkIn(box, { delivery: "notify" });
-  box.write("output", "not json");
-  const pi = box.pi(FAST);
-  expect(await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).toContain("Send one first");
-  await pi.prompt("ok");
-  const [id] = (await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).split(" ");
-  await expect.poll(() => pi.notifications().at(-1)).toMatch(/paused: five polls in a row failed.*not json/);
-  expect([checks(), pi.statusLine, pi.events.some(({ statusText }) => statusText === "watches 1 retrying")]).toEqual([
-    5,
-    "watches 1 paused",
-    true,
-  ]);
-  await pi.command(`/pions watch stop ${id}`);
+longTest(
+  "the fifth failure in a row pauses and warns, `notify` shows a card that the model never sees, and expiry still delivers",
+  async () => {
+    const box = await sandbox();
+    const { spec, report, checks } = checkIn(box, { delivery: "notify" });
+    box.write("output", "not json");
+    const pi = box.pi(FAST);
+    expect(await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).toContain("Send one first");
+    await pi.prompt("ok");
+    const [id] = (await pi.command(`/pions watch start ${JSON.stringify(spec)}`)).split(" ");
+    await expect.poll(() => pi.notifications().at(-1)).toMatch(/paused: five polls in a row failed.*not json/);
+    expect([checks(), pi.statusLine, pi.events.some(({ statusText }) => statusText === "watches 1 retrying")]).toEqual([
+      5,
+      "watches 1 paused",
+      true,
+    ]);
+    await pi.command(`/pions watch stop ${id}`);
 
-  report("quiet");
-  const [brief] = (
-    await pi.command(`/pions watch start ${JSON.stringify({ ...spec, maxDurationSeconds: 1.2 })}`)
-  ).split(" ");
-  await expect.poll(() => stateOf(pi, brief)).toBe("expired");
-  await pi.prompt("ok");
-  expect([
-    (await pi.notices("pions-watch")).map(({ type }) => type),
-    box.model.requests.length,
-    occurrences(box.model.requests[1], "quiet"),
-  ]).toEqual([["custom"], 2, 0]);
-});
+    report("quiet");
+    const [brief] = (
+      await pi.command(`/pions watch start ${JSON.stringify({ ...spec, maxDurationSeconds: 1.2 })}`)
+    ).split(" ");
+    await expect.poll(() => stateOf(pi, brief)).toBe("expired");
+    await pi.prompt("ok");
+    expect([
+      (await pi.notices("pions-watch")).map(({ type }) => type),
+      box.model.requests.length,
+      occurrences(box.model.requests[1], "quiet"),
+    ]).toEqual([["custom"], 2, 0]);
+  },
+);
 
 test("a reload keeps watches running; reopening and tree navigation pause them; a fork or another session never runs them", async () => {
   const box = await sandbox();

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../src/process/stop.ts";
 import { act, change, committed, delegate, followUp, isRemoved, lastResult } from "./support/changes.js";
-import { bash, call, example, GATE, gate, sandbox, startHeld } from "./support/test.js";
+import { bash, call, example, GATE, gate, longTest, sandbox, startHeld } from "./support/test.js";
 
 const SKILL = "---\nname: house\ndescription: The house style.\n---\nBe plain.";
 
@@ -204,24 +204,30 @@ test("/pions run takes a worktree and a check, and refuses an option that it doe
   });
 });
 
-test("work is recorded although the worker removed the worktree's link, and a folder past repair is never deleted", async () => {
-  const box = await committed();
-  const pi = box.pi();
-  expect((await change(box, pi, "touch precious; rm .git")).changes.files).toEqual([
-    { path: "precious", status: "added" },
-  ]);
-  const broken = await change(box, pi, "touch precious; rm .git; git init");
-  expect(broken.all).toContain("could not be recorded");
-  expect((await pi.call("pions_send", { operationId: broken.operationId, message: "m" })).error).toBe("unavailable");
-  expect(existsSync(join(box.store.worktrees, broken.operationId, "precious"))).toBe(true);
-});
+longTest(
+  "work is recorded although the worker removed the worktree's link, and a folder past repair is never deleted",
+  async () => {
+    const box = await committed();
+    const pi = box.pi();
+    expect((await change(box, pi, "touch precious; rm .git")).changes.files).toEqual([
+      { path: "precious", status: "added" },
+    ]);
+    const broken = await change(box, pi, "touch precious; rm .git; git init");
+    expect(broken.all).toContain("could not be recorded");
+    expect((await pi.call("pions_send", { operationId: broken.operationId, message: "m" })).error).toBe("unavailable");
+    expect(existsSync(join(box.store.worktrees, broken.operationId, "precious"))).toBe(true);
+  },
+);
 
-test("a change to an ignored file of the checkout is reported, and so is one by a command that was cancelled", async () => {
-  const box = await committed({ "a.txt": "a\n", ".gitignore": ".env\n" });
-  const pi = box.pi();
-  expect((await change(box, pi, `cd ${box.repo} && echo gone > .env`)).all).toMatch(/changed it:\n> .env/);
-  const task = box.model.script("t", bash(`echo b > ${box.repo}/a.txt; sleep 600`));
-  const operationId = await pi.background(task, { worktree: true });
-  await until(() => box.read("a.txt") === "b\n", 30_000);
-  expect((await pi.call("pions_cancel", { operationId })).all).toMatch(/changed it:\n> a.txt/);
-});
+longTest(
+  "a change to an ignored file of the checkout is reported, and so is one by a command that was cancelled",
+  async () => {
+    const box = await committed({ "a.txt": "a\n", ".gitignore": ".env\n" });
+    const pi = box.pi();
+    expect((await change(box, pi, `cd ${box.repo} && echo gone > .env`)).all).toMatch(/changed it:\n> .env/);
+    const task = box.model.script("t", bash(`echo b > ${box.repo}/a.txt; sleep 600`));
+    const operationId = await pi.background(task, { worktree: true });
+    await until(() => box.read("a.txt") === "b\n", 30_000);
+    expect((await pi.call("pions_cancel", { operationId })).all).toMatch(/changed it:\n> a.txt/);
+  },
+);

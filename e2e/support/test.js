@@ -1,7 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { onTestFinished } from "vitest";
+import { onTestFinished, test } from "vitest";
 import { probe } from "../../src/process/identity.ts";
 import { processTable } from "../../src/process/table.ts";
 import { gate } from "./model.js";
@@ -11,6 +11,9 @@ export { bash, call, gate } from "./model.js";
 export { CLI, example, fixture, GATE, PI, ROOT } from "./sandbox.js";
 
 export const LONG = Boolean(process.env.PIONS_LONG);
+
+/** For a slow test of a rare case. The usual run must stay within ten minutes on two slow cores. */
+export const longTest = test.runIf(LONG);
 
 /** A sandbox that lasts as long as the running test. */
 export async function sandbox(options) {
