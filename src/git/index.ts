@@ -21,6 +21,7 @@ export { changedFiles, treeOf, withConflictMarkers } from "./trees.ts";
 export { chooseBranch } from "./worktree/branch.ts";
 export { type CopyReport, copyIgnored, copyIgnoredAt, replaceDependencies } from "./worktree/copy-ignored.ts";
 export { type CreatedWorktree, createWorktree } from "./worktree/create.ts";
+export { editedSince } from "./worktree/edits.ts";
 export { adoptWorktree, isReadyOnceRepaired, isWorktreeReady } from "./worktree/manifest.ts";
 export { recordWork, type Work, writeWork } from "./worktree/record.ts";
 export { emptyTrash, folderBytes, removeWorktree } from "./worktree/remove.ts";

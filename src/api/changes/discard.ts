@@ -4,6 +4,7 @@ import { Journal } from "../../store/journal.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import { readOperation } from "../../store/read.ts";
 import { indexThread, retireSoon } from "./apply.ts";
+import { findLateEdits } from "./late-edits.ts";
 import type { ChangeOutcome } from "./outcome.ts";
 import { checkNewest, readDiff } from "./recorded.ts";
 
@@ -17,7 +18,8 @@ export function discard(folder: OperationFolder, by: string): Promise<ChangeOutc
     checkNewest(journal.stored);
     if (!isDiscarded) journal.append({ type: "discarded", by });
     indexThread(journal.stored);
+    const lateEdits = await findLateEdits(journal.stored);
     await retireSoon(journal.stored, claim);
-    return { type: "discarded", stored: journal.stored };
+    return { type: "discarded", stored: journal.stored, lateEdits };
   });
 }

@@ -13,6 +13,7 @@ import { threadOf } from "../../store/threads.ts";
 import { hasLanded, landingBase, unlandedSources } from "../../store/worked.ts";
 import { applyLanding, indexThread, retireSoon } from "./apply.ts";
 import { withCheckout } from "./checkout-claim.ts";
+import { findLateEdits } from "./late-edits.ts";
 import { type CommandRunner, checkMerged, dueChecks, failedCheck } from "./merged-check.ts";
 import type { ChangeOutcome } from "./outcome.ts";
 import { checkNewest, recordedOf } from "./recorded.ts";
@@ -49,7 +50,7 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
   const { work, isolation } = recordedOf(stored);
   if (hasLanded(stored)) return { type: "already_landed", stored };
   checkNewest(stored);
-  if (work.files.length === 0) return { type: "nothing_to_land", stored };
+  if (work.files.length === 0) return { type: "nothing_to_land", stored, lateEdits: await findLateEdits(stored) };
   const base = landingBase(stored);
   const stack = [stored, ...unlandedSources(stored)];
   const failed = lander.isForced ? undefined : failedCheck(stack);
@@ -63,6 +64,7 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
   if (isStashed && !lander.isForced)
     return { type: "conflict", conflicts: work.reverted.map((path) => ({ path, reason: "stashed" })), stored };
 
+  const finding = findLateEdits(stored);
   let check: CheckRun | undefined;
   for (let checks = 0; checks <= MAX_CHECKS; checks++) {
     const planned = await planLanding(checkout, { base, work: work.tree });
@@ -71,9 +73,11 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
     const isDone = lander.isForced || check?.tree === plan.after || plan.files.length === 0;
     const commands = isDone ? [] : dueChecks(stack, hasMoved);
     if (commands.length === 0) {
+      // After the landing, another process may be removing the worktree.
+      const lateEdits = await finding;
       const outcome = await carryOut(stored, plan, { action: "land", checkout: checkout.cwd }, lander, check);
       if (outcome.type === "landed") await noteCarried(stack.slice(1), stored.folder.id);
-      return outcome;
+      return { ...outcome, lateEdits };
     }
     if (checks === MAX_CHECKS) break;
 

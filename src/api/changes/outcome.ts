@@ -4,8 +4,13 @@ import type { Stored } from "../../store/read.ts";
 
 export const CHANGE_ACTIONS = ["diff", "land", "undo", "discard"] as const;
 
-/** What came of a `land`, an `undo` or a `discard`. `stored` is the operation afterwards. */
-export type ChangeOutcome = { readonly stored: Stored } & (
+/** What came of a `land`, an `undo` or a `discard`. */
+export type ChangeOutcome = {
+  /** The operation afterwards. */
+  readonly stored: Stored;
+  /** What was changed in its worktree after its end, and so is no part of its work. */
+  readonly lateEdits?: readonly string[];
+} & (
   | { readonly type: "landed" | "undone"; readonly files: readonly ChangedFile[]; readonly check?: CheckRun }
   | { readonly type: "discarded" | "already_landed" | "nothing_to_land" }
   | {
