@@ -1,8 +1,8 @@
 import { existsSync, readlinkSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { act, change, committed, followUp, isRemoved, lastResult } from "./support/changes.js";
-import { bash, CLI, fixture, longTest, PI } from "./support/test.js";
+import { act, change, committed, delegate, followUp, isRemoved, lastResult } from "./support/changes.js";
+import { bash, CLI, call, fixture, longTest, PI } from "./support/test.js";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const edit = (from, to) => `perl -pi -e 's/^${from}$/${to}/' n.txt`;
@@ -226,5 +226,28 @@ longTest("from inside another worker's worktree, the command lands in the checko
   const pi = box.pi();
   const [work, other] = [await change(box, pi, "echo b > a.txt"), await change(box, pi, "touch other")];
   await box.run([CLI, "land", work.operationId], { cwd: other.changes.path });
+  expect(box.read("a.txt")).toBe("b\n");
+});
+
+test("a landing names what a person changed in the worktree after its end, and a follow-up lands that", async () => {
+  const box = await committed({ "a.txt": "a\n", "dos.txt": "one\r\n", ".gitattributes": "* text=auto\n" });
+  const pi = box.pi();
+  const work = await change(box, pi, "echo b > a.txt");
+  box.write(`${work.changes.path}/by-hand.txt`, "mine\n");
+  expect((await act(pi, "land", work)).all).toMatch(/is kept, as these were changed in it after .*\n> by-hand.txt$/);
+  expect(box.git("status", "--short")).toBe("M a.txt");
+
+  const landed = await act(pi, "land", await followUp(box, pi, work, "nothing more"));
+  expect([box.read("by-hand.txt"), landed.all.includes("is kept")]).toEqual(["mine\n", false]);
+});
+
+test("a worker that left its child's work unlanded is not said to have changed nothing", async () => {
+  const box = await committed({ "a.txt": "a\n", ".pions.json": { maxDepth: 2 } });
+  const pi = box.pi();
+  const task = box.model.script("inner", bash("echo b > a.txt"), "done");
+  const reply = await delegate(box, pi, { worktree: true }, call("pions_delegate", { worktree: true, task }), "done");
+  const child = /as it was\.\nWork that it delegated is in a worktree, not landed: (\w+)\./.exec(reply.all)?.[1];
+  expect(child, reply.all).toBeDefined();
+  await act(pi, "land", { operationId: child });
   expect(box.read("a.txt")).toBe("b\n");
 });

@@ -5,9 +5,11 @@ import { count } from "../base/figures.ts";
 import { shortId } from "../base/ids.ts";
 import { oneLine, quote } from "../base/plain.ts";
 import { type ChangedFile, isUntouched, type Unrecorded } from "../operation/changes.ts";
+import { mayDelegate } from "../operation/configuration.ts";
 import type { Operation } from "../operation/state.ts";
 import type { Stored } from "../store/read.ts";
 import { staleFiles } from "../store/stale.ts";
+import { childrenOf } from "../store/summaries.ts";
 import { some } from "./some.ts";
 
 const MARKS = { added: "+", modified: "", deleted: "-" };
@@ -79,6 +81,20 @@ function keptLines({ request, end }: Operation): string[] {
   return [lead, quote(some(unrecordedNames(unrecorded)))];
 }
 
+function lateEditLines({ stored, lateEdits = [] }: ChangeOutcome): string[] {
+  if (lateEdits.length === 0) return [];
+  const path = stored.operation.request.resolved.worktree?.path;
+  const lead = `The worktree ${path} is kept, as these were changed in it after the operation ended, and are not landed:`;
+  return [lead, quote(some(lateEdits))];
+}
+
+/** The operations that a worker delegated to, and whose work it left in their worktrees. */
+function unlandedChildren(stored: Stored): string[] {
+  if (!mayDelegate(stored.operation.request.resolved)) return [];
+  const unlanded = childrenOf(stored).summaries.filter(({ work }) => work === "unlanded");
+  return unlanded.map(({ operationId }) => shortId(operationId));
+}
+
 function revertedLines({ end }: Operation): string[] {
   const reverted = end?.work?.reverted ?? [];
   return reverted.length > 0
@@ -93,8 +109,8 @@ export function staleLines(stored: Stored): string[] {
     : [];
 }
 
-function worktreeLines(operation: Operation): string[] {
-  const { request, end, landed, landedWith, isDiscarded, strayed } = operation;
+function worktreeLines(operation: Operation, hasChangedElsewhere: boolean): string[] {
+  const { request, end, landed, landedWith, isDiscarded } = operation;
   const { worktree, worktreeStart } = request.resolved;
   if (!worktree || !end) return [];
   const { work, changes, recordingError } = end;
@@ -105,7 +121,7 @@ function worktreeLines(operation: Operation): string[] {
     const where = `Its work is in the worktree ${worktree.path}, on branch ${oneLine(changes?.head ?? worktree.branch, 200)}, unmerged.`;
     return [where, ...why, ...(changes ? [quote(some(changes.files, changes.moreFiles))] : [])];
   }
-  if (isUntouched(work)) return [strayed.length > 0 ? "Its worktree is as it was." : "Nothing changed."];
+  if (isUntouched(work)) return [hasChangedElsewhere ? "Its worktree is as it was." : "Nothing changed."];
   if (work.files.length === 0) return keptLines(operation);
   const source = worktreeStart?.from
     ? ` It stands on the work of ${shortId(worktreeStart.from)}, which lands with it.`
@@ -117,11 +133,15 @@ function worktreeLines(operation: Operation): string[] {
 }
 
 /** The files that changed while an ended operation ran, and where they are now. */
-export function changeLines({ operation }: Stored): string[] {
+export function changeLines(stored: Stored): string[] {
+  const { operation } = stored;
   const { end, strayed } = operation;
   const { files = [], moreFiles } = changesOf(operation) ?? {};
   const alongside = end?.shared?.alongside ?? [];
-  const lines = [...(files.length > 0 ? [fileList(files, moreFiles)] : []), ...worktreeLines(operation)];
+  const children = unlandedChildren(stored);
+  const lines = files.length > 0 ? [fileList(files, moreFiles)] : [];
+  lines.push(...worktreeLines(operation, strayed.length + children.length > 0));
+  if (children.length > 0) lines.push(`Work that it delegated is in a worktree, not landed: ${some(children)}.`);
   if (files.length > 0 && alongside.length > 0) {
     lines.push(
       `These operations overlapped with it in that folder, and some changes may be theirs: ${some(alongside.map(shortId))}.`,
@@ -141,7 +161,7 @@ function changeOutcomeLines(outcome: ChangeOutcome): string[] {
   const { operation } = stored;
   const subject = `operation ${stored.folder.id}`;
   const isThere = existsSync(operation.request.resolved.worktree?.path ?? "");
-  const kept = isThere ? keptLines(operation) : [];
+  const kept = isThere ? [...keptLines(operation), ...lateEditLines(outcome)] : [];
   const { checkout } = operation.landed ?? {};
   const elsewhere =
     checkout && checkout !== operation.request.resolved.worktreeStart?.checkout ? [`It is in ${checkout}.`] : [];
