@@ -5,6 +5,7 @@ import type { Configured } from "../config/resolve.ts";
 import { resolveFollowUp, resolveWorker } from "../config/resolve.ts";
 import { checkContinuable, withClaim } from "../owner/ended.ts";
 import type { Plan } from "../owner/launch.ts";
+import { learnOwnIdentity } from "../process/identity.ts";
 import type { Stored } from "../store/read.ts";
 import { readOperation } from "../store/read.ts";
 import { find } from "./find.ts";
@@ -38,6 +39,8 @@ export interface Planned {
 /** Works out the worker that a call would get now. It changes nothing. */
 export async function planOperation(work: Work, origin: Origin, id: string): Promise<Planned> {
   const { repository, sessionId } = work.source;
+  // A refusal comes again when the draft is made.
+  await learnOwnIdentity().catch(() => undefined);
   const caller = await work.source.describe();
   work.queue.maxWorkers = caller.settings.maxWorkers;
   const asker = { repository, sessionId };

@@ -1,5 +1,7 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { codeOf } from "../base/refusal.ts";
 import type { ProcessIdentity } from "../operation/evidence.ts";
+import { once } from "./once.ts";
 import { isPidInUse } from "./pid.ts";
 import { type ProcessEntry, processTable } from "./table.ts";
 
@@ -20,6 +22,15 @@ export function ownIdentity(): ProcessIdentity {
   own ??= identityOf(process.pid);
   return own;
 }
+
+/** Without /proc, `ownIdentity` first takes two programs. This gives each a turn of the event loop to itself. */
+export const learnOwnIdentity = once(async (): Promise<void> => {
+  for (const probeOnce of [processTable.scope, ownIdentity]) {
+    await nextTurn();
+    probeOnce();
+  }
+  await nextTurn();
+});
 
 export function isSameProcess(a: ProcessIdentity, b: ProcessIdentity): boolean {
   return a.pid === b.pid && a.startTime === b.startTime && a.bootId === b.bootId && a.pidNamespace === b.pidNamespace;
