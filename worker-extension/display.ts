@@ -61,6 +61,7 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       (lines) => ui.setWidget("pions-inbox", lines.length > 0 ? lines : undefined),
       [],
     );
+    const showActivity = onChange((text: string | undefined) => ui.setWorkingMessage(text));
     const showInHost = onChange((status: WorkerStatus) => {
       const workspace = workspaceOf(assignment.folder);
       if (workspace) void orLog("label a workspace", workspace.showStatus(status));
@@ -70,6 +71,7 @@ export function installDisplay(pi: ExtensionAPI, assignment: Assignment): void {
       const { state } = assignment;
       const block = blockOf(state);
       showWaiting(waitingLines(state));
+      showActivity(block?.cause === "question" ? "Waiting for an answer..." : undefined);
       if (state.start) timer ??= setTimeout(introduce, FIRST_REPORT_DELAY_MS);
       if (!isIntroduced && !block) return;
       const name = state.start?.name;
