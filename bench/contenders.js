@@ -2,6 +2,8 @@ import { join } from "node:path";
 import { HERDRS, Herdr } from "../e2e/support/herdr.js";
 import { example, GATE, ROOT, Sandbox } from "../e2e/support/sandbox.js";
 
+import { Tmux } from "../e2e/support/tmux.js";
+
 export const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
 
@@ -29,6 +31,8 @@ export const CONTENDERS = {
   "bare in Herdr": { packages: [], inHerdr: true },
   pions,
   "pions in Herdr": { ...pions, inHerdr: true },
+  "bare in tmux": { packages: [] },
+  "pions in tmux": { ...pions, inTmux: true },
   released: { ...pions, packages: [process.env.RELEASED_PIONS] },
   "pi-subagents": subagents,
   "pi-subagents, tools on demand": { ...subagents, subagentConfig: { toolActivation: "dynamic" } },
@@ -38,7 +42,10 @@ export const CONTENDERS = {
 export const REAL_HERDR = HERDRS.find(({ isReal }) => isReal);
 export const PIONS_HOSTS = REAL_HERDR ? ["pions", "pions in Herdr"] : ["pions"];
 
-export const inHost = (label, name) => (CONTENDERS[name].inHerdr ? `${label}, in Herdr` : label);
+export function inHost(label, name) {
+  const [, host] = name.split(" in ");
+  return host ? `${label}, in ${host}` : label;
+}
 
 let tasks = 0;
 
@@ -71,6 +78,7 @@ export async function withContenders(names, use, options) {
       }
       if (contender.inHerdr) entrants[name].herdr = await Herdr.start(box, REAL_HERDR);
       Object.assign(box.env, entrants[name].herdr?.paneEnv);
+      if (contender.inTmux) Object.assign(box.env, new Tmux(box).paneEnv);
       box.model.fallback = (request) => (isParent(request) ? "ok" : answerTo(request));
     }
     return await use(entrants);

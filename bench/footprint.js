@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { findOnPath } from "../src/process/programs.ts";
 import { until } from "../src/process/stop.ts";
 import { startBarePi } from "./bare.js";
 import { EXTENSIONS, inHost, isParent, mapValues, newTask, PIONS_HOSTS, withContenders } from "./contenders.js";
@@ -101,7 +102,7 @@ function workerMb(name) {
 
 export async function workers() {
   const peer = await workerMb("pi-subagents");
-  for (const name of PIONS_HOSTS) {
+  for (const name of [...PIONS_HOSTS, ...(findOnPath("tmux") ? ["pions in tmux"] : [])]) {
     const ours = await workerMb(name);
     const bare = await workerMb(name.replace("pions", "bare"));
     for (const kind of ["proportional", "resident"]) {
