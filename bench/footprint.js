@@ -95,8 +95,12 @@ function workerMb(name) {
     else for (const task of tasks) await startBarePi({ ...entrant, extensions: EXTENSIONS }, [task]);
     assert.ok(await until(() => waiting === WORKERS, 120_000, 50), `Only ${waiting} workers of ${name} are running.`);
     await sleep(SETTLE_MS);
-    const pids = livePids().filter((pid) => !before.includes(pid));
-    return { proportional: proportionalMb(pids) / WORKERS, resident: residentMb(pids) / WORKERS };
+    const measure = async () => {
+      const pids = livePids().filter((pid) => !before.includes(pid));
+      return { proportional: proportionalMb(pids) / WORKERS, resident: residentMb(pids) / WORKERS };
+    };
+    // A tmux window's `sleep` may end while it is measured.
+    return measure().catch(measure).catch(measure);
   });
 }
 

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findOnPath } from "../src/process/programs.ts";
-import { CLI, sandbox, startHeld } from "./support/test.js";
+import { bash, CLI, sandbox, startHeld } from "./support/test.js";
 import { Tmux } from "./support/tmux.js";
 
 async function inTmux(env) {
@@ -63,9 +63,49 @@ describe.runIf(findOnPath("tmux"))("in tmux", () => {
     await expect.poll(() => tmux.names()).toEqual(["mine"]);
   });
 
+  test("each window shows its own worker at its own size, and Ctrl+C reaches Pi and not the window", async () => {
+    const { box, tmux, pi } = await inTmux();
+    const [first, second] = [await startHeld(box, pi), await startHeld(box, pi)];
+    const screenOf = (window) => tmux.run("capture-pane", "-p", "-t", window);
+    await expect.poll(() => screenOf("main:1")).toContain(first.task);
+    await expect.poll(() => screenOf("main:2")).toContain(second.task);
+    const rule = /^─+$/m.exec(screenOf("main:2"))[0];
+    tmux.run("resize-window", "-t", "main:1", "-x", "61");
+    await expect.poll(() => /^─+$/m.exec(screenOf("main:1"))?.[0].length).toBe(61);
+    tmux.run("send-keys", "-t", "main:1", "half a thought");
+    await expect.poll(() => screenOf("main:1")).toContain("half a thought");
+    expect([screenOf("main:2").includes("half a thought"), screenOf("main:2").includes(rule)]).toEqual([false, true]);
+    tmux.run("send-keys", "-t", "main:1", "C-c");
+    await expect.poll(() => screenOf("main:1")).not.toContain("half a thought");
+    expect(tmux.names()).toHaveLength(3);
+  });
+
+  test("a tmux that has stopped reading holds no worker up", async () => {
+    const { box, tmux, pi } = await inTmux();
+    const noise = bash('head -c 300000 /dev/zero | tr "\\0" x > "/dev/$(ps -o tty= -p $PPID | tr -d " ")"');
+    const { id, held, task } = await startHeld(box, pi, { answer: noise, after: ["done"] });
+    await expect.poll(() => tmux.run("capture-pane", "-p", "-t", "main:1")).toContain(task);
+    const server = Number(tmux.run("display-message", "-p", "#{pid}"));
+    process.kill(server, "SIGSTOP");
+    held.open();
+    expect((await box.awaitRecord(id, "ended")).state).toBe("completed");
+    process.kill(server, "SIGCONT");
+    expect(box.model.workerRequests.at(-1).results).toEqual(["(no output)"]);
+    await expect.poll(() => tmux.names()).toEqual(["mine"]);
+  });
+
+  test("a window closes when its launcher is killed", async () => {
+    const { box, tmux, pi } = await inTmux();
+    const { placement } = await startHeld(box, pi);
+    await expect.poll(() => tmux.names()).toHaveLength(2);
+    process.kill(placement.launcher.pid, "SIGKILL");
+    await expect.poll(() => tmux.names()).toEqual(["mine"]);
+  });
+
   test("a worker carries on when its window is killed", async () => {
     const { box, tmux, pi } = await inTmux();
-    const { id, held } = await startHeld(box, pi);
+    const { id, held, task } = await startHeld(box, pi);
+    await expect.poll(() => tmux.run("capture-pane", "-p", "-t", "main:1")).toContain(task);
     tmux.run("kill-window", "-t", "main:1");
     held.open();
     expect((await box.awaitRecord(id, "ended")).state).toBe("completed");

@@ -3,13 +3,10 @@ import { type Channel, dial } from "../protocol/channel.ts";
 import { credentialsOf } from "../store/drafts.ts";
 import type { OperationFolder } from "../store/layout.ts";
 import { FromTerminal, type ToTerminal } from "./embedded/messages.ts";
-import { RESET_MODES, STEP_OUT_KEY } from "./host.ts";
+import { ENTER_VIEW, LEAVE_VIEW, STEP_OUT_KEY } from "./host.ts";
 
-/**
- * Shows a worker's terminal in this one until the worker exits or, giving true, the person detaches.
- * With `onStepOut`, the key for that calls it instead, and the view stays.
- */
-export async function viewTerminal(folder: OperationFolder, socket: string, onStepOut?: () => void): Promise<boolean> {
+/** Shows a worker's terminal in this one until the worker exits or, giving true, the person detaches. */
+export async function viewTerminal(folder: OperationFolder, socket: string): Promise<boolean> {
   const { stdin, stdout } = process;
   let terminal: Channel<ToTerminal> | undefined;
   let hasDetached = false;
@@ -19,14 +16,14 @@ export async function viewTerminal(folder: OperationFolder, socket: string, onSt
     terminal?.destroy();
   };
   const takeKeys = (keys: Buffer | string): void => {
-    if (STEP_OUT_KEY.test(keys.toString())) (onStepOut ?? detach)();
+    if (STEP_OUT_KEY.test(keys.toString())) detach();
     else terminal?.send({ type: "keys" }, Buffer.from(keys));
   };
   const join = (channel: Channel<ToTerminal>) => {
     terminal = channel;
     stdin.setRawMode(true).on("data", takeKeys).resume();
-    if (!onStepOut) process.once("SIGTERM", detach);
-    stdout.on("resize", resize).write("\x1b[?1049h\x1b[H\x1b[2J");
+    process.once("SIGTERM", detach);
+    stdout.on("resize", resize).write(ENTER_VIEW);
     resize();
     return (_message: FromTerminal, output: Buffer): void => {
       stdout.write(output);
@@ -37,7 +34,7 @@ export async function viewTerminal(folder: OperationFolder, socket: string, onSt
     throw new Refusal("unavailable", "The worker's terminal does not answer. It may have just exited.");
   }
   process.off("SIGTERM", detach);
-  stdout.off("resize", resize).write(`${RESET_MODES}\x1b[?1049l`);
+  stdout.off("resize", resize).write(LEAVE_VIEW);
   stdin.off("data", takeKeys).setRawMode(false).pause();
   return hasDetached;
 }

@@ -39,17 +39,24 @@ function startWorker(folder: OperationFolder, { host, environment }: TerminalOrd
   return { pty, socket };
 }
 
+async function showInTmux(folder: OperationFolder, pty: Pty): Promise<void> {
+  const { showInWindow } = await import("../hosts/tmux/drawing.ts");
+  await orLog("find a worker's tmux window", showInWindow(folder, pty));
+}
+
 /** A draft that is discarded loses its folder at any moment. */
 async function seeOut(folder: OperationFolder, order: TerminalOrder, { pty, socket }: Worker): Promise<void> {
   // Loading this takes a few milliseconds, which are better spent while the worker boots.
   const { serveViewers } = await import("../hosts/embedded/viewers.ts");
   const viewers = unlessMissing(() => serveViewers(folder, socket, pty));
+  const showing = order.host === "tmux" && showInTmux(folder, pty);
   try {
     const status = await pty.exited;
     unlessMissing(() => writeExitStatus(folder, status));
     const { saveLastOutput } = await import("./last-output.ts");
     await saveLastOutput(folder, order.environment, async () => screenText(await pty.screen.snapshot()));
   } finally {
+    await showing;
     // Owners take this for the launcher's last word on the worker.
     viewers?.close();
   }

@@ -5,10 +5,14 @@ import { Launcher } from "./launcher.ts";
 
 let launcher: Launcher | undefined;
 
-/** `host` is the name under which the launcher places the worker. */
-export async function startTerminal(folder: OperationFolder, environment: Environment, host: string): Promise<void> {
+/** `host` is the name under which the launcher places the worker. Gives the launcher's pid. */
+export function startTerminal(
+  folder: OperationFolder,
+  environment: Environment,
+  host: string,
+): Promise<number | undefined> {
   if (!launcher?.takesOrders) launcher = new Launcher();
-  await launcher.launch(folder, { host, environment });
+  return launcher.launch(folder, { host, environment });
 }
 
 export const embeddedHost: Host = {
@@ -16,7 +20,9 @@ export const embeddedHost: Host = {
   findAbsence: () => undefined,
   describe: async () => "the embedded terminal",
 
-  open: (folder, _cwd, environment) => startTerminal(folder, environment, "embedded"),
+  async open(folder, _cwd, environment) {
+    await startTerminal(folder, environment, "embedded");
+  },
   workspaceOf: () => undefined,
   findRestored: async () => [],
   viewerSocket: ({ terminal }) => terminal.socket,

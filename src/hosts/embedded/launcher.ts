@@ -43,11 +43,12 @@ export class Launcher {
     return this.#child.pid !== undefined && this.#child.stdin?.writable === true;
   }
 
-  /** Resolves once the order no longer depends on this process. */
-  async launch(folder: OperationFolder, order: Omit<TerminalOrder, "folder">): Promise<void> {
+  /** Gives the launcher's pid, once the order no longer depends on this process. */
+  async launch(folder: OperationFolder, order: Omit<TerminalOrder, "folder">): Promise<number | undefined> {
     this.#held.set(folder.id, folder);
     const line = `${JSON.stringify({ ...order, folder: folder.path })}\n`;
     await Promise.all([this.#spawned, new Promise((resolve) => this.#child.stdin?.write(line, resolve))]);
+    return this.#child.pid;
   }
 
   /** It is this side that ends the launcher, so that no order can cross its exit. */

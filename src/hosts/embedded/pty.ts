@@ -42,8 +42,17 @@ export class Pty {
     return this.#pty.pid;
   }
 
-  onOutput(listener: (output: string) => void): void {
-    this.#pty.onData(listener);
+  get hasExited(): boolean {
+    return this.#hasExited;
+  }
+
+  /** Writes what is on the screen, and then all later output. Gives the function that ends this. */
+  async showTo(write: (output: string) => void): Promise<() => void> {
+    write(await this.screen.snapshot());
+    const listening = this.#pty.onData(write);
+    // Pi redraws everything on this signal, which covers what it drew while the snapshot was taken.
+    this.signal("SIGWINCH");
+    return () => listening.dispose();
   }
 
   type(keys: string | Buffer): void {

@@ -1,3 +1,4 @@
+import { logFailure } from "../../base/diagnostics.ts";
 import { type Channel, serve } from "../../protocol/channel.ts";
 import { credentialsOf } from "../../store/drafts.ts";
 import type { OperationFolder } from "../../store/layout.ts";
@@ -6,18 +7,10 @@ import type { Pty } from "./pty.ts";
 
 /** Lets any number of people watch the pty and type into it. The one who resized last sets its size. */
 export function serveViewers(folder: OperationFolder, socket: string, pty: Pty): { close(): void } {
-  const viewers = new Set<Channel<FromTerminal>>();
-  pty.onOutput((output) => {
-    for (const viewer of viewers) viewer.send({ type: "output" }, Buffer.from(output));
-  });
-
   const join = async (viewer: Channel<FromTerminal>): Promise<void> => {
-    viewer.send({ type: "output" }, Buffer.from(await pty.screen.snapshot()));
-    viewers.add(viewer);
-    // Pi redraws everything on this signal, which covers what it drew while the snapshot was taken.
-    pty.signal("SIGWINCH");
+    const stopShowing = await pty.showTo((output) => viewer.send({ type: "output" }, Buffer.from(output)));
     await viewer.closed;
-    viewers.delete(viewer);
+    stopShowing();
   };
 
   const close = serve<ToTerminal, FromTerminal>(
@@ -34,7 +27,7 @@ export function serveViewers(folder: OperationFolder, socket: string, pty: Pty):
       };
     },
     // The worker does not need viewers, and `pions attach` says that it cannot connect.
-    () => viewers.clear(),
+    (error) => logFailure("listen for a worker's viewers", error),
   );
   return { close };
 }
