@@ -3,10 +3,11 @@ import { randomUUID } from "node:crypto";
 import { connect, createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { pi as manifest } from "../../package.json";
-import { logFailure } from "../base/diagnostics.ts";
+
 import { quote } from "../base/plain.ts";
-import { codeOf, Refusal } from "../base/refusal.ts";
+import { Refusal } from "../base/refusal.ts";
 import { maskOf } from "../base/secrets.ts";
+import { killGroup } from "../base/signals.ts";
 import { findRepository } from "../git/locate.ts";
 import { mayDelegate } from "../operation/configuration.ts";
 import { knownSecrets } from "../pi/credentials.ts";
@@ -93,9 +94,5 @@ function failureToStart(child: ChildProcess, signal: AbortSignal): Promise<never
 function stopGroup(child: ChildProcess): void {
   child.unref();
   child.stderr?.destroy();
-  try {
-    if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
-  } catch (error) {
-    if (codeOf(error) !== "ESRCH") logFailure("stop the Pi of a command", error);
-  }
+  killGroup(child.pid);
 }

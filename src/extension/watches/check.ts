@@ -3,8 +3,9 @@ import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { parseJson } from "../../base/json.ts";
 import { oneLine } from "../../base/plain.ts";
-import { codeOf, messageOf } from "../../base/refusal.ts";
+import { messageOf } from "../../base/refusal.ts";
 import { maskOf, maskWithin } from "../../base/secrets.ts";
+import { killGroup } from "../../base/signals.ts";
 import { explainIssue } from "../../config/source.ts";
 import { knownSecrets } from "../../pi/credentials.ts";
 import { MARKER } from "../../process/descendants.ts";
@@ -121,11 +122,3 @@ export async function runCheck(
 }
 
 /** The check leads a process group of its own. Its id is safe to use until the moment after the leader was reaped. */
-function killGroup(leaderPid: number | undefined): void {
-  try {
-    if (leaderPid) process.kill(-leaderPid, "SIGKILL");
-  } catch (error) {
-    // The group is empty, or on macOS has only zombies.
-    if (codeOf(error) !== "ESRCH" && codeOf(error) !== "EPERM") throw error;
-  }
-}
