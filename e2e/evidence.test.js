@@ -117,6 +117,19 @@ test("why lists the operations that changed a file, newest first, and cost adds 
   ]);
 });
 
+test("why finds a file among more than a record names, also in work that landed beneath another's", async () => {
+  const box = await committed();
+  const pi = box.pi();
+  const many = (folder) => `mkdir ${folder}; cd ${folder}; seq 1001 | xargs touch; touch last`;
+  const beneath = await change(box, pi, many("isolated"));
+  await act(pi, "land", await change(box, pi, "touch top", { from: beneath.operationId }));
+  expect((await box.cliJson("why", "isolated/last")).operations).toMatchObject([
+    { operationId: beneath.operationId, status: "added", where: "landed" },
+  ]);
+  await delegate(box, pi, {}, many("shared"), "done");
+  expect((await box.cli("why", "shared/last")).stdout).toContain("perhaps changed");
+});
+
 test("a notice keeps the result's digest and the log's head in its details", async () => {
   const box = await sandbox();
   const pi = box.pi();

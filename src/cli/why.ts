@@ -63,7 +63,7 @@ export async function whyCommand(given: string, options: Options & { limit: stri
   const checkout = findCheckout(dirname(file));
   const store = RepositoryStore.of(findRepository(checkout ?? process.cwd()));
   await recoverStore(store);
-  const { changes, problems } = whoChanged(store, file, limit);
+  const { changes, problems } = await whoChanged(store, file, limit);
   const operations = changes.map(entryOf);
   const none = `No operation on record changed ${plain(given)}${existsSync(file) ? "" : ", and there is no such file"}.`;
   const more = operations.length === limit ? ["There may be older ones. --limit 0 shows all."] : [];

@@ -120,5 +120,3 @@ export async function runCheck(
   if (child.exitCode === 0) return parseOutput(text(output.stdout));
   return exitFailure(child.signalCode ?? `status ${child.exitCode}`, text(output.stderr));
 }
-
-/** The check leads a process group of its own. Its id is safe to use until the moment after the leader was reaped. */
