@@ -101,6 +101,7 @@ export async function runCheck(
     child
       .on("error", (error) => resolve(`It could not be run: ${messageOf(error)}`))
       .on("close", () => resolve(undefined));
+    // The check leads a group of its own, whose id is safe to use until the moment after its leader was reaped.
     child.on("exit", () => killGroup(child.pid));
     // A check may ignore its input, and exit before it has been written.
     child.stdin?.on("error", () => child.stdin.destroy()).end(`${JSON.stringify(input)}\n`);
