@@ -85,3 +85,19 @@ test("a dialog that opens as a spare starts reaches the person, though the spare
   const [{ operationId, state }] = await finish();
   expect([state, box.record(operationId, "answered").question]).toEqual(["completed", "Licence number?"]);
 });
+
+test("a tool that an extension has switched off in a worker stays off when Pions adds or withdraws others", async () => {
+  const box = await sandbox({ settings: { extensions: [fixture("no-writing.js")] } });
+  box.profile("writer", "tools: read, write, bash");
+  const asked = call("pions_delegate", { profile: "writer", task: "t" });
+  const { spare, finish } = await withSpare(box, box.pi({ env: { NO_WRITING: "worker" } }), { check: "true" }, asked);
+  expect(await finish()).toMatchObject([{ operationId: spare, state: "completed" }]);
+  expect(box.model.workerRequests.map(({ tools }) => tools.includes("write"))).toEqual([false, false]);
+});
+
+test("a tool that an extension has switched off in the caller stays off when Pions adds its own", async () => {
+  const box = await sandbox({ config: { diligence: true } });
+  const args = ["--extension", fixture("no-writing.js"), "--tools", "read,write,pions_delegate"];
+  await box.pi({ args, env: { NO_WRITING: "caller" } }).prompt("ok");
+  expect(box.model.parentRequests.at(-1).tools).toEqual(["read", "pions_delegate"]);
+});

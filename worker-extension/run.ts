@@ -3,6 +3,7 @@ import { afterAwake } from "../src/base/awake.ts";
 import type { Cause } from "../src/operation/events.ts";
 import { WRAP_UP_MS } from "../src/operation/limits.ts";
 import type { GuardMessage } from "../src/pi/messages.ts";
+import { keepingToolsOff } from "../src/pi/tools.ts";
 import type { Start } from "../src/protocol/messages.ts";
 import type { Assignment } from "./assignment.ts";
 import type { Effect, Prompt } from "./core/state.ts";
@@ -36,7 +37,7 @@ export function installRun(pi: ExtensionAPI, assignment: Assignment, hooks: RunH
   };
 
   const perform = (effect: Effect, ctx: ExtensionContext): void => {
-    if (effect.type === "prepare") hooks.prepare(effect.start);
+    if (effect.type === "prepare") keepingToolsOff(pi, () => hooks.prepare(effect.start));
     if (effect.type === "give_task") void begin(ctx, effect.start);
     if (effect.type === "start_run") pi.sendMessage(say(effect.prompt), { triggerTurn: true });
     if (effect.type === "abort") ctx.abort();

@@ -5,6 +5,7 @@ import { orLog } from "../base/diagnostics.ts";
 import { currentEnvironment } from "../base/environment.ts";
 import { count } from "../base/figures.ts";
 import { observeSetup } from "../pi/setup.ts";
+import { keepingToolsOff } from "../pi/tools.ts";
 import { installBus } from "./bus.ts";
 import { installDelegation } from "./install.ts";
 import type { CallerSession } from "./session.ts";
@@ -35,7 +36,9 @@ export default function pions(pi: ExtensionAPI): void {
     try {
       if (reason !== "reload" && session.caller.isTrusted) pointToUnattended(session);
       const { diligence, guards } = session.caller.settings();
-      if (diligence) (await import("./diligence/install.ts")).installDiligence(session, guards);
+      if (!diligence) return;
+      const { installDiligence } = await import("./diligence/install.ts");
+      keepingToolsOff(pi, () => installDiligence(session, guards));
     } catch (error) {
       session.warn(error);
     }

@@ -4,6 +4,7 @@ import type { OwnOperation } from "../config/caller.ts";
 import { ownArguments } from "../pi/command.ts";
 import { onSessionEnd } from "../pi/session-end.ts";
 import type { PiSetup } from "../pi/setup.ts";
+import { keepingToolsOff } from "../pi/tools.ts";
 import { PiCaller } from "./caller.ts";
 import { relayDialogs } from "./dialogs.ts";
 import { installLaunchAhead } from "./launch-ahead.ts";
@@ -54,8 +55,10 @@ export function installDelegation(
     relayDialogs(started);
     announceOperations(started);
     offer = loadOffer(started, reason === "reload");
-    for (const tool of delegateTools(offer)) register(pi, current, tool);
-    if (offer.models.length > 0) register(pi, current, sendTool(offer));
+    keepingToolsOff(pi, () => {
+      for (const tool of delegateTools(offer)) register(pi, current, tool);
+      if (offer.models.length > 0) register(pi, current, sendTool(offer));
+    });
     if (own) serveOwnShell(started, own.id);
     // Other extensions may still be starting, and then comes the prompt from the command line, if there is one.
     finishStarting = session.notices.hold();

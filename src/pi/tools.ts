@@ -72,6 +72,18 @@ export function callerTools(pi: ExtensionAPI, isExact: boolean): CallerTool[] {
   return [...builtIn, ...added].map((tool) => ({ ...tool, isAvailable: available.has(tool.name) }));
 }
 
+/**
+ * For tools that are registered once Pi has started. Under `--tools`, each registration switches every listed tool on,
+ * also those that an extension has switched off, as plan mode does.
+ */
+export function keepingToolsOff(pi: ExtensionAPI, register: () => void): void {
+  const active = pi.getActiveTools();
+  const off = pi.getAllTools().flatMap(({ name }) => (active.includes(name) ? [] : name));
+  register();
+  const now = pi.getActiveTools();
+  if (now.some((name) => off.includes(name))) pi.setActiveTools(now.filter((name) => !off.includes(name)));
+}
+
 /** MCP servers connect after Pi's start, and their tools are unknown until then. */
 export async function toolsKnown(pi: ExtensionAPI): Promise<void> {
   const connecting = pi.getPendingNamespaces().map(({ ready }) => ready);
