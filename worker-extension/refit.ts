@@ -1,26 +1,26 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
 import { orLog } from "../src/base/diagnostics.ts";
+import { keepingToolsOff } from "../src/pi/tools.ts";
 import type { Assignment } from "./assignment.ts";
 import { helloOf } from "./hello.ts";
 
 /** A tool that is only switched off could be switched on again by any extension. Pi never calls a hidden one. */
 function withdrawTools(pi: ExtensionAPI, { bootConfig, config }: Assignment): void {
-  for (const name of bootConfig.offeredTools.filter((offered) => !config.offeredTools.includes(offered))) {
-    const description = "Not offered to this worker.";
-    const execute = (): Promise<never> => Promise.reject(new Error(description));
-    pi.registerTool({ name, label: name, description, parameters: Type.Object({}), exposure: "hidden", execute });
-  }
+  const withdrawn = bootConfig.offeredTools.filter((name) => !config.offeredTools.includes(name));
+  const description = "Not offered to this worker.";
+  const execute = (): Promise<never> => Promise.reject(new Error(description));
+  keepingToolsOff(pi, () => {
+    for (const name of withdrawn)
+      pi.registerTool({ name, label: name, description, parameters: Type.Object({}), exposure: "hidden", execute });
+  });
 }
 
 async function refit(pi: ExtensionAPI, ctx: ExtensionContext, assignment: Assignment): Promise<void> {
   const { model, thinkingLevel } = assignment.config;
   withdrawTools(pi, assignment);
-  if (ctx.model && ctx.model.id !== model.id) {
-    // `--model` too takes an id that it does not know for one like the provider's others.
-    const unlisted = { ...ctx.model, id: model.id, name: model.id };
-    await pi.setModel(ctx.modelRegistry.find(model.provider, model.id) ?? unlisted);
-  }
+  const other = ctx.model?.id !== model.id && ctx.modelRegistry.find(model.provider, model.id);
+  if (other) await pi.setModel(other);
   pi.setThinkingLevel(thinkingLevel);
 }
 

@@ -1,15 +1,15 @@
 import { randomUUID } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
+
 import { logFailure } from "../base/diagnostics.ts";
 import { Refusal } from "../base/refusal.ts";
 import { checkPins } from "../config/caller.ts";
-import { canRefit } from "../operation/fitting.ts";
+
 import type { Plan } from "../owner/launch.ts";
 import { Owner } from "../owner/owner.ts";
 import { withInheritedValues } from "../pi/inherited-values.ts";
 import { ownIdentity } from "../process/identity.ts";
 import { createDraft } from "../store/drafts.ts";
-import { type Origin, type Planned, planOperation } from "./plan.ts";
+import { canServe, type Origin, type Planned, planOperation } from "./plan.ts";
 import { type Guess, Spare } from "./spare.ts";
 import type { Work } from "./work.ts";
 
@@ -18,11 +18,8 @@ export interface OwnedDraft {
   readonly plan: Plan;
 }
 
-/** Whether the draft's worker is the one that is planned, or can be made into it. */
-export function canServe(draft: OwnedDraft, plan: Plan): boolean {
-  if (draft.owner.isSpent) return false;
-  if (draft.plan.follows || plan.follows) return isDeepStrictEqual(draft.plan, plan);
-  return isDeepStrictEqual(draft.plan.resolved, plan.resolved) || canRefit(draft.plan.resolved, plan.resolved);
+export function isUsable({ owner, plan }: OwnedDraft, planned: Planned): boolean {
+  return !owner.isSpent && canServe(plan, planned);
 }
 
 /** The call itself will meet the same refusal, and report it. */
@@ -113,7 +110,7 @@ export class Drafts {
   ): Promise<OwnedDraft | undefined> {
     const launched = await earlier;
     const planned = await this.#plan(guess).catch(passOver);
-    if (launched && planned && canServe(launched, planned.plan)) return launched;
+    if (launched && planned && isUsable(launched, planned)) return launched;
     const discarding = this.discard(launched);
     // It holds a slot until it is gone.
     if (!this.#work.queue.hasFreeSlot) await discarding;

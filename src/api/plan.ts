@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Caller } from "../config/caller.ts";
 import { profileCheck } from "../config/commands.ts";
 import { pickProfile } from "../config/profiles.ts";
 import type { Configured } from "../config/resolve.ts";
 import { resolveFollowUp, resolveWorker } from "../config/resolve.ts";
+import { canRefit } from "../operation/fitting.ts";
 import { checkContinuable, withClaim } from "../owner/ended.ts";
 import type { Plan } from "../owner/launch.ts";
 import { learnOwnIdentity } from "../process/identity.ts";
@@ -56,6 +58,14 @@ export async function planOperation(work: Work, origin: Origin, id: string): Pro
   const isIsolated = origin.worktree || profile?.worktree || from;
   const placed = isIsolated ? await (await import("./isolation.ts")).isolate(caller, resolved, id, from) : resolved;
   return { id, caller, check, plan: { thread: id, caller: asker, requested, resolved: placed } };
+}
+
+/** Whether a worker that was launched for `booted` is the one that is planned, or can be made into it. */
+export function canServe(booted: Plan, { plan, caller }: Planned): boolean {
+  if (booted.follows || plan.follows) return isDeepStrictEqual(booted, plan);
+  if (isDeepStrictEqual(booted.resolved, plan.resolved)) return true;
+  const { provider, id } = plan.resolved.model;
+  return canRefit(booted.resolved, plan.resolved, caller.registry.find(provider, id) !== undefined);
 }
 
 async function configureFollowUp(

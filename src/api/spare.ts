@@ -2,9 +2,9 @@ import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { logFailure } from "../base/diagnostics.ts";
 import { Refusal } from "../base/refusal.ts";
-import { canRefit } from "../operation/fitting.ts";
+
 import type { OwnedDraft } from "./drafts.ts";
-import { type NewThread, type Planned, planOperation } from "./plan.ts";
+import { canServe, type NewThread, type Planned, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
 
 /** The worker that a call would want. */
@@ -62,7 +62,7 @@ export class Spare {
     const expected = await planOperation(this.#work, origin, randomUUID());
     if (origin.profile === undefined) return expected;
     const general = await planOperation(this.#work, { model: origin.model }, expected.id).catch(() => expected);
-    return canRefit(general.plan.resolved, expected.plan.resolved) ? general : expected;
+    return canServe(general.plan, expected) ? general : expected;
   }
 
   /** Gives the draft its slot, unless it plainly cannot serve the call. Whoever takes it must submit or discard it. */

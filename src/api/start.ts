@@ -11,7 +11,7 @@ import { followUpOf } from "../store/threads.ts";
 import { markUnread } from "../store/unread.ts";
 import type { Demands } from "./demands.ts";
 import { checkDemands, checkFor } from "./demands.ts";
-import { canServe, type OwnedDraft } from "./drafts.ts";
+import { isUsable, type OwnedDraft } from "./drafts.ts";
 import type { NewThread, NextInThread } from "./plan.ts";
 import { type Origin, planOperation } from "./plan.ts";
 import type { Work } from "./work.ts";
@@ -75,7 +75,7 @@ async function withDraft<Outcome>(
   try {
     checkDemands(demands);
     let planned = await planOperation(work, origin, draft?.owner.folder.id ?? operationId ?? randomUUID());
-    if (draft && !canServe(draft, planned.plan)) {
+    if (draft && !isUsable(draft, planned)) {
       await work.drafts.discard(draft);
       draft = undefined;
       planned = await planOperation(work, origin, randomUUID());

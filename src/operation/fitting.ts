@@ -39,15 +39,19 @@ export function isSameFitting(a: Fitting, b: Fitting): boolean {
   return isSameIn(Fitting, a, b);
 }
 
-/** Whether a worker that was launched as `booted` can become `wanted`. */
-export function canRefit(booted: ResolvedConfig, wanted: ResolvedConfig): boolean {
+function canSwitchModel(booted: ResolvedConfig, wanted: ResolvedConfig, isListed: boolean): boolean {
+  if (booted.model.provider !== wanted.model.provider) return false;
+  // Pi makes an unlisted model up as it starts, from its name and the thinking level.
+  if (booted.model.id === wanted.model.id) return isListed || booted.thinkingLevel === wanted.thinkingLevel;
+  // Pi changes to a model only once it has found its credentials, which an extension may still be fetching.
+  return isListed && !wanted.providerFromExtension;
+}
+
+/** Whether a worker that was launched as `booted` can become `wanted`. `isListed`: Pi has the wanted model in its list. */
+export function canRefit(booted: ResolvedConfig, wanted: ResolvedConfig, isListed: boolean): boolean {
   // A worktree, the means to delegate and MCP servers are all set up as the worker starts.
   if (booted.worktree || mayDelegate(booted) || mayDelegate(wanted)) return false;
   if (booted.offeredTools.some((name) => isMcpTool(name) && !wanted.offeredTools.includes(name))) return false;
-  // Pi changes to a model only once it has found its credentials, which an extension may still be fetching.
-  const isModelAtHand =
-    booted.model.provider === wanted.model.provider &&
-    (booted.model.id === wanted.model.id || !wanted.providerFromExtension);
   const hasTools = wanted.offeredTools.every((name) => booted.offeredTools.includes(name));
-  return isModelAtHand && hasTools && isSameIn(Fixed, booted, wanted);
+  return hasTools && canSwitchModel(booted, wanted, isListed) && isSameIn(Fixed, booted, wanted);
 }

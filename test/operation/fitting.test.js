@@ -27,7 +27,12 @@ test.each([
   ["another folder", {}, { cwd: "/repo/sub" }, false],
   ["less trust", {}, { trusted: false }, false],
 ])("a booted worker and %s", (_name, booted, wanted, expected) => {
-  expect(canRefit({ ...CONFIG, ...booted }, { ...CONFIG, ...wanted })).toBe(expected);
+  expect(canRefit({ ...CONFIG, ...booted }, { ...CONFIG, ...wanted }, true)).toBe(expected);
+});
+
+test("a model that Pi does not list is had only by booting with it and its thinking level", () => {
+  const wanted = [{ systemPrompt: "Look." }, OTHER_MODEL, { thinkingLevel: "high" }];
+  expect(wanted.map((change) => canRefit(CONFIG, { ...CONFIG, ...change }, false))).toEqual([true, false, false]);
 });
 
 test("a fitting also takes away what it does not have", () => {
