@@ -55,3 +55,11 @@ test("after its launcher was killed, a caller's next worker gets a new one", asy
   expect((await box.awaitRecord(id, "ended")).state).toBe("failed");
   expect((await pi.call("pions_delegate", { task: "t" })).text).toBe("answer: t");
 });
+
+test("a launcher that was suspended is woken by the next call", async () => {
+  const box = await sandbox({ config: { notify: "off" } });
+  const pi = box.pi();
+  const { placement } = await startHeld(box, pi);
+  signal(placement.launcher, "SIGSTOP");
+  expect((await pi.call("pions_delegate", { task: "t" })).text).toBe("answer: t");
+});

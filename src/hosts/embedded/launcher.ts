@@ -13,6 +13,7 @@ import { noteLaunchFailure, readPlacement } from "../../store/launch-files.ts";
 import type { OperationFolder } from "../../store/layout.ts";
 import type { TerminalOrder } from "./messages.ts";
 
+const ORDER_TIMEOUT_MS = 10_000;
 const MAX_ERROR_CHARS = 16 * 1024;
 const CRASHES: readonly NodeJS.Signals[] = ["SIGSEGV", "SIGBUS", "SIGILL", "SIGABRT"];
 const CRASH_ADVICE =
@@ -47,7 +48,13 @@ export class Launcher {
   async launch(folder: OperationFolder, order: Omit<TerminalOrder, "folder">): Promise<number | undefined> {
     this.#held.set(folder.id, folder);
     const line = `${JSON.stringify({ ...order, folder: folder.path })}\n`;
-    await Promise.all([this.#spawned, new Promise((resolve) => this.#child.stdin?.write(line, resolve))]);
+    const { stdin } = this.#child;
+    // It may have been suspended.
+    this.#child.kill("SIGCONT");
+    // One that does not read gets no more orders, and this one's owner sees that no worker comes.
+    const giveUp = setTimeout(() => stdin?.destroy(), ORDER_TIMEOUT_MS);
+    const written = new Promise((resolve) => stdin?.write(line, resolve)).then(() => clearTimeout(giveUp));
+    await Promise.all([this.#spawned, written]);
     return this.#child.pid;
   }
 
