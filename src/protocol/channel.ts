@@ -18,6 +18,8 @@ export interface Credentials {
 /** A connection whose other end has proved that it holds the capability. Any bad frame closes it. */
 export interface Channel<Outgoing> {
   send(message: Outgoing, payload?: Uint8Array): void;
+  /** How much of what was sent the other end has yet to take. */
+  unsentBytes(): number;
   /** Closes once what was sent has left. */
   end(): void;
   destroy(): void;
@@ -47,6 +49,7 @@ function converse<Incoming, Outgoing>(
   };
   const channel: Channel<Outgoing> = {
     send: (message, payload = EMPTY) => write(JSON.stringify(message), payload),
+    unsentBytes: () => socket.writableLength,
     end: () => socket.destroySoon(),
     destroy: () => socket.destroy(),
     closed,

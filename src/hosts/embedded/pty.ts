@@ -10,6 +10,13 @@ export const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
 const ATTRIBUTES_QUERY = "\x1b[c";
 const ATTRIBUTES_REPLY = "\x1b[?62;22c";
 
+const MAX_UNSENT_BYTES = 4 * 2 ** 20;
+
+interface Viewer {
+  write(output: string): void;
+  unsentBytes(): number;
+}
+
 /** A program on a terminal of its own, and what it has drawn there. */
 export class Pty {
   readonly screen = new Screen();
@@ -47,9 +54,17 @@ export class Pty {
   }
 
   /** Writes what is on the screen, and then all later output. Gives the function that ends this. */
-  async showTo(write: (output: string) => void): Promise<() => void> {
-    write(await this.screen.snapshot());
-    const listening = this.#pty.onData(write);
+  async showTo(viewer: Viewer): Promise<() => void> {
+    viewer.write(await this.screen.snapshot());
+    let isBehind = false;
+    const listening = this.#pty.onData((output) => {
+      // A viewer that has stopped reading misses output, and gets a new screen once it has caught up.
+      const wasBehind = isBehind;
+      isBehind = viewer.unsentBytes() > (wasBehind ? 0 : MAX_UNSENT_BYTES);
+      if (isBehind) return;
+      viewer.write(output);
+      if (wasBehind) this.signal("SIGWINCH");
+    });
     // Pi redraws everything on this signal, which covers what it drew while the snapshot was taken.
     this.signal("SIGWINCH");
     return () => listening.dispose();

@@ -8,7 +8,8 @@ import type { Pty } from "./pty.ts";
 /** Lets any number of people watch the pty and type into it. The one who resized last sets its size. */
 export function serveViewers(folder: OperationFolder, socket: string, pty: Pty): { close(): void } {
   const join = async (viewer: Channel<FromTerminal>): Promise<void> => {
-    const stopShowing = await pty.showTo((output) => viewer.send({ type: "output" }, Buffer.from(output)));
+    const write = (output: string): void => viewer.send({ type: "output" }, Buffer.from(output));
+    const stopShowing = await pty.showTo({ write, unsentBytes: viewer.unsentBytes });
     await viewer.closed;
     stopShowing();
   };

@@ -66,7 +66,10 @@ async function draw(folder: OperationFolder, window: Window, pty: Pty): Promise<
   });
   const stopFollowing = await followSize(window, pty);
   terminal.write(ENTER_VIEW);
-  await pty.showTo((output) => terminal.destroyed || terminal.write(output));
+  await pty.showTo({
+    write: (output) => terminal.destroyed || terminal.write(output),
+    unsentBytes: () => terminal.writableLength,
+  });
   await pty.exited;
   stopFollowing();
   terminal.write(LEAVE_VIEW);
