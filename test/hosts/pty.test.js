@@ -12,10 +12,11 @@ test("a viewer that has stopped reading is sent no more than a few megabytes", a
   expect([await pty.exited, Math.round(sent / 2 ** 20)]).toEqual([0, 4]);
 });
 
-test("keys for a program that has exited reach no later one", async () => {
+test("the keys and the size for a program that has exited reach no later one", async () => {
   const gone = new Pty(["/bin/sh", "-c", "exit 3"], "/", {});
   expect(await gone.exited).toBe(3);
-  const later = new Pty(["/bin/sh", "-c", 'read line; test "$line" = mine'], "/", {});
+  const script = 'read line; test "$line $(stty size)" = "mine 40 120"';
+  const later = new Pty(["/bin/sh", "-c", script], "/", { PATH: process.env.PATH });
   gone.resize(20, 10);
   gone.type("stray\n");
   later.type("mine\n");

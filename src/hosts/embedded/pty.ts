@@ -28,7 +28,7 @@ export class Pty {
 
   constructor([program, ...args]: Command, cwd: string, env: Environment) {
     this.#pty = spawn(program, args, { ...DEFAULT_SIZE, name: TERMINAL.TERM, cwd, env });
-    // node-pty goes on using a closed terminal's descriptor, whose number the next worker's terminal may get.
+    // node-pty would still resize a closed terminal's descriptor, whose number the next worker's terminal may get.
     (this.#pty as IPty & EventEmitter).on("close", () => {
       this.#isClosed = true;
     });
@@ -71,7 +71,7 @@ export class Pty {
   }
 
   type(keys: string | Buffer): void {
-    if (!this.#isClosed) this.#pty.write(keys);
+    this.#pty.write(keys);
   }
 
   resize(columns: number, rows: number): void {
