@@ -64,9 +64,9 @@ async function landAlone(stored: Stored, checkout: Place, lander: Lander): Promi
   if (isStashed && !lander.isForced)
     return { type: "conflict", conflicts: work.reverted.map((path) => ({ path, reason: "stashed" })), stored };
 
-  const finding = findLateEdits(stored);
   let check: CheckRun | undefined;
   for (let checks = 0; checks <= MAX_CHECKS; checks++) {
+    const finding = findLateEdits(stored);
     const planned = await planLanding(checkout, { base, work: work.tree });
     if (planned.type === "conflict") return noteConflict(stored, checkout, planned.conflicts);
     const { plan, head, hasMoved } = planned;
