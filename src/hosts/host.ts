@@ -49,7 +49,7 @@ export const RESET_MODES =
   "\x1b[?2026l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1004l\x1b[?1006l\x1b[?2004l\x1b[?2031l\x1b[<u\x1b[>4;0m\x1b[0m\x1b[?7h\x1b[?25h";
 
 /** A view of a worker takes the alternate screen, and gives the terminal back as it found it. */
-export const ENTER_VIEW = "\x1b[?1049h\x1b[H\x1b[2J";
+export const ENTER_VIEW = "\x1b[?1049h";
 export const LEAVE_VIEW = `${RESET_MODES}\x1b[?1049l`;
 
 export function workspaceLabel(id: string): string {

@@ -10,6 +10,7 @@ export const TERMINAL = { TERM: "xterm-256color", COLORTERM: "truecolor" };
 const ATTRIBUTES_QUERY = "\x1b[c";
 const ATTRIBUTES_REPLY = "\x1b[?62;22c";
 
+const CLEAR = "\x1b[H\x1b[2J";
 const MAX_UNSENT_BYTES = 4 * 2 ** 20;
 
 interface Viewer {
@@ -54,19 +55,26 @@ export class Pty {
   }
 
   /** Writes what is on the screen, and then all later output. Gives the function that ends this. */
-  async showTo(viewer: Viewer): Promise<() => void> {
-    viewer.write(await this.screen.snapshot());
+  showTo(viewer: Viewer): () => void {
+    /** While a snapshot is being taken, what comes after it. Pi draws only what changes, so none may be lost. */
+    let held: string[] | undefined;
     let isBehind = false;
+    const redraw = async (): Promise<void> => {
+      held = [];
+      const snapshot = await this.screen.snapshot();
+      viewer.write(CLEAR + snapshot + held.join(""));
+      held = undefined;
+    };
     const listening = this.#pty.onData((output) => {
+      if (held) return void held.push(output);
       // A viewer that has stopped reading misses output, and gets a new screen once it has caught up.
       const wasBehind = isBehind;
       isBehind = viewer.unsentBytes() > (wasBehind ? 0 : MAX_UNSENT_BYTES);
       if (isBehind) return;
-      viewer.write(output);
-      if (wasBehind) this.signal("SIGWINCH");
+      if (wasBehind) void redraw();
+      else viewer.write(output);
     });
-    // Pi redraws everything on this signal, which covers what it drew while the snapshot was taken.
-    this.signal("SIGWINCH");
+    void redraw();
     return () => listening.dispose();
   }
 

@@ -1,3 +1,4 @@
+import type { SerializeAddon } from "@xterm/addon-serialize";
 import type { Terminal } from "@xterm/headless";
 
 export const DEFAULT_SIZE = { cols: 120, rows: 40 };
@@ -8,6 +9,24 @@ async function emulate(output: string): Promise<Terminal> {
   const terminal = new xterm.Terminal({ ...DEFAULT_SIZE, scrollback: 200, convertEol: true, allowProposedApi: true });
   await new Promise<void>((resolve) => terminal.write(output, resolve));
   return terminal;
+}
+
+interface Emulator {
+  readonly terminal: Terminal;
+  readonly serializer: SerializeAddon;
+}
+
+async function startEmulator(output: string): Promise<Emulator> {
+  const [terminal, { default: addons }] = await Promise.all([emulate(output), import("@xterm/addon-serialize")]);
+  const serializer = new addons.SerializeAddon();
+  terminal.loadAddon(serializer);
+  return { terminal, serializer };
+}
+
+function serialize({ terminal, serializer }: Emulator): string {
+  const output = serializer.serialize();
+  // The serializer restores mouse tracking but not the encoding that Pi asked for with it.
+  return terminal.modes.mouseTrackingMode === "none" ? output : `${output}\x1b[?1006h`;
 }
 
 /** What a terminal shows after `output`, as plain lines. */
@@ -23,11 +42,11 @@ export async function screenText(output: string): Promise<string> {
 /** What a pty has drawn. Most workers are never looked at, so output is only emulated once there is a reason. */
 export class Screen {
   #backlog = "";
-  #emulator: Promise<Terminal> | undefined;
+  #emulator: Promise<Emulator> | undefined;
 
   write(output: string): void {
     if (this.#emulator) {
-      void this.#emulator.then((terminal) => terminal.write(output));
+      void this.#emulator.then(({ terminal }) => terminal.write(output));
       return;
     }
     this.#backlog += output;
@@ -35,24 +54,19 @@ export class Screen {
   }
 
   resize(columns: number, rows: number): void {
-    void this.#start().then((terminal) => terminal.write("", () => terminal.resize(columns, rows)));
+    void this.#start().then(({ terminal }) => terminal.write("", () => terminal.resize(columns, rows)));
   }
 
-  /** Output that draws the screen as it is now on a fresh terminal. */
+  /** Output that draws the screen on a fresh terminal, as it is at the moment of this call. */
   async snapshot(): Promise<string> {
     if (!this.#emulator) return this.#backlog;
-    const [terminal, { default: addons }] = await Promise.all([this.#emulator, import("@xterm/addon-serialize")]);
-    await new Promise<void>((resolve) => terminal.write("", resolve));
-    const serializer = new addons.SerializeAddon();
-    terminal.loadAddon(serializer);
-    const output = serializer.serialize();
-    serializer.dispose();
-    // The serializer restores mouse tracking but not the encoding that Pi asked for with it.
-    return terminal.modes.mouseTrackingMode === "none" ? output : `${output}\x1b[?1006h`;
+    const emulator = await this.#emulator;
+    // The callback runs before any later output is parsed.
+    return new Promise((resolve) => emulator.terminal.write("", () => resolve(serialize(emulator))));
   }
 
-  #start(): Promise<Terminal> {
-    this.#emulator ??= emulate(this.#backlog);
+  #start(): Promise<Emulator> {
+    this.#emulator ??= startEmulator(this.#backlog);
     this.#backlog = "";
     return this.#emulator;
   }

@@ -7,11 +7,10 @@ import type { Pty } from "./pty.ts";
 
 /** Lets any number of people watch the pty and type into it. The one who resized last sets its size. */
 export function serveViewers(folder: OperationFolder, socket: string, pty: Pty): { close(): void } {
-  const join = async (viewer: Channel<FromTerminal>): Promise<void> => {
+  const join = (viewer: Channel<FromTerminal>): void => {
     const write = (output: string): void => viewer.send({ type: "output" }, Buffer.from(output));
-    const stopShowing = await pty.showTo({ write, unsentBytes: viewer.unsentBytes });
-    await viewer.closed;
-    stopShowing();
+    const stopShowing = pty.showTo({ write, unsentBytes: viewer.unsentBytes });
+    void viewer.closed.then(stopShowing);
   };
 
   const close = serve<ToTerminal, FromTerminal>(
@@ -23,7 +22,7 @@ export function serveViewers(folder: OperationFolder, socket: string, pty: Pty):
       return (message, payload) => {
         if (message.type === "keys") return pty.type(payload);
         pty.resize(message.columns, message.rows);
-        if (!hasJoined) void join(viewer);
+        if (!hasJoined) join(viewer);
         hasJoined = true;
       };
     },

@@ -66,7 +66,7 @@ async function draw(folder: OperationFolder, window: Window, pty: Pty): Promise<
   });
   const stopFollowing = await followSize(window, pty);
   terminal.write(ENTER_VIEW);
-  await pty.showTo({
+  pty.showTo({
     write: (output) => terminal.destroyed || terminal.write(output),
     unsentBytes: () => terminal.writableLength,
   });
