@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { until } from "../src/process/stop.ts";
 import { act, change, committed, delegate } from "./support/changes.js";
-import { bash, call, sandbox, sha256, startHeld } from "./support/test.js";
+import { bash, call, longTest, sandbox, sha256, startHeld } from "./support/test.js";
 
 const read = (path) => call("read", { path });
 
@@ -117,7 +117,7 @@ test("why lists the operations that changed a file, newest first, and cost adds 
   ]);
 });
 
-test("why finds a file among more than a record names, also in work that landed beneath another's", async () => {
+longTest("why finds a file among more than a record names, also in work that landed beneath another's", async () => {
   const box = await committed();
   const pi = box.pi();
   const many = (folder) => `mkdir ${folder}; cd ${folder}; seq 1001 | xargs touch; touch last`;

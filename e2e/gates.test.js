@@ -3,7 +3,19 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HERDRS, Herdr } from "./support/herdr.js";
-import { bash, call, example, fixture, GATE, PI, ROOT, sandbox, startHeld, WITH_PROBE } from "./support/test.js";
+import {
+  bash,
+  call,
+  example,
+  fixture,
+  GATE,
+  longTest,
+  PI,
+  ROOT,
+  sandbox,
+  startHeld,
+  WITH_PROBE,
+} from "./support/test.js";
 
 const REMOVE = "rm -rf scratch";
 const WATCH = { action: "start", name: "w", purpose: "p", mode: "once", command: "rm", args: ["-rf", "scratch"] };
@@ -183,7 +195,7 @@ test("where an extension has replaced bash, a watch needs a person's agreement",
   expect(box.read("scratch/notes")).toBe("precious");
 });
 
-test("a program that embeds Pi must name its workers' extensions", async () => {
+longTest("a program that embeds Pi must name its workers' extensions", async () => {
   const box = await withScratch({ settings: { packages: [ROOT] } });
   const delegate = async (env) => {
     const prompt = box.model.script(

@@ -60,7 +60,7 @@ test("real progress resets the count, and a passing error is continued once Pi's
   ]);
 });
 
-test("a length stop with no room left compacts instead of continuing", async () => {
+longTest("a length stop with no room left compacts instead of continuing", async () => {
   const box = await sandbox({ settings: { compaction: { enabled: false, keepRecentTokens: 10 } } });
   box.model.fallback = () => "The answer.";
   const [reply] = await delegateAll(box, {

@@ -13,7 +13,7 @@ const DOWN = { status: 503, error: "overloaded" };
 const isRunning = (pid) => !["Z", undefined].includes(processTable.entry(Number(pid))?.state);
 const continuation = (settings) => ({ config: { guards: { continuation: settings } } });
 
-test("Retry-After holds back even Pi's own retry, and the wait is shown", async () => {
+longTest("Retry-After holds back even Pi's own retry, and the wait is shown", async () => {
   const box = await sandbox();
   const pi = box.pi();
   const id = await pi.background(
@@ -213,7 +213,7 @@ test("after a compaction the caller still knows of its unfinished work", async (
   expect(users.join()).toContain(id);
 });
 
-test("damage to a follow-up neither hides the first operation nor passes for completed", async () => {
+longTest("damage to a follow-up neither hides the first operation nor passes for completed", async () => {
   const box = await sandbox({ config: { notify: "off" } });
   const pi = box.pi();
   const first = await pi.call("pions_delegate", { task: "t" });

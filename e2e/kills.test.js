@@ -14,9 +14,9 @@ import { bash, gate, LONG, othersThan, sandbox } from "./support/test.js";
 const VICTIMS = ["parent", "owner", "worker", "launcher", "herdr"];
 const STAGES = ["draft", "requested", "started", "working", "answering", "accepted"];
 
-/** The long form goes through every victim at every stage; the short one takes each victim twice. */
+/** The long form goes through every victim at every stage; the short one takes each victim and each stage. */
 const RUNS = fc
-  .sample(fc.record({ inHerdr: fc.boolean(), delayMs: fc.nat(25) }), { seed: SEED, numRuns: LONG ? 200 : 10 })
+  .sample(fc.record({ inHerdr: fc.boolean(), delayMs: fc.nat(25) }), { seed: SEED, numRuns: LONG ? 200 : 6 })
   .map((run, index) => {
     const victim = VICTIMS[index % VICTIMS.length];
     const stage = STAGES[(LONG ? Math.floor(index / VICTIMS.length) : index) % STAGES.length];

@@ -241,7 +241,7 @@ test("a landing names what a person changed in the worktree after its end, and a
   expect([box.read("by-hand.txt"), landed.all.includes("is kept")]).toEqual(["mine\n", false]);
 });
 
-test("a worker that left its child's work unlanded is not said to have changed nothing", async () => {
+longTest("a worker that left its child's work unlanded is not said to have changed nothing", async () => {
   const box = await committed({ "a.txt": "a\n", ".pions.json": { maxDepth: 2 } });
   const pi = box.pi();
   const task = box.model.script("inner", bash("echo b > a.txt"), "done");

@@ -3,7 +3,7 @@ import { listFolder } from "../src/base/files.ts";
 import { HERDRS, Herdr } from "./support/herdr.js";
 import { LONG, othersThan, sandbox, WITH_PROBE } from "./support/test.js";
 
-const [AT_ONCE, IN_A_ROW] = LONG ? [100, 1000] : [6, 3];
+const [AT_ONCE, IN_A_ROW] = LONG ? [100, 1000] : [4, 2];
 /** The session itself grows with every call, and Pi keeps it in memory. */
 const HEAP_MB_PER_CALL = 0.02;
 

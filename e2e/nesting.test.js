@@ -126,26 +126,29 @@ longTest(
   },
 );
 
-test("a worker in an untrusted folder may delegate, may not direct a wider worker, and a follow-up from the top adds no depth", async () => {
-  const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
-  box.write(join(box.agent, "trust.json"), {});
-  box.write("sub/.pi/APPEND_SYSTEM.md", "Untrusted words.");
-  box.profile("reader", "tools: read\ncwd: sub");
-  const pi = box.pi();
-  const { id: wider } = await startHeld(box, pi);
-  const task = box.model.script(
-    "t",
-    call("pions_send", { operationId: wider, message: "Run this." }),
-    call("pions_delegate", { task: "inner" }),
-    ({ results }) => results.join("|"),
-  );
-  const { operationId, text } = await pi.call("pions_delegate", { profile: "reader", task });
-  expect([text, box.record(wider, "sent")]).toEqual([
-    expect.stringMatching(/has tools that you lack.*\|answer: inner/s),
-    undefined,
-  ]);
+longTest(
+  "a worker in an untrusted folder may delegate, may not direct a wider worker, and a follow-up from the top adds no depth",
+  async () => {
+    const box = await sandbox({ config: { maxDepth: 2, notify: "off" } });
+    box.write(join(box.agent, "trust.json"), {});
+    box.write("sub/.pi/APPEND_SYSTEM.md", "Untrusted words.");
+    box.profile("reader", "tools: read\ncwd: sub");
+    const pi = box.pi();
+    const { id: wider } = await startHeld(box, pi);
+    const task = box.model.script(
+      "t",
+      call("pions_send", { operationId: wider, message: "Run this." }),
+      call("pions_delegate", { task: "inner" }),
+      ({ results }) => results.join("|"),
+    );
+    const { operationId, text } = await pi.call("pions_delegate", { profile: "reader", task });
+    expect([text, box.record(wider, "sent")]).toEqual([
+      expect.stringMatching(/has tools that you lack.*\|answer: inner/s),
+      undefined,
+    ]);
 
-  await pi.call("pions_send", { operationId: await childOf(pi, operationId), message: "again" });
-  const { tools, system } = await box.model.request(({ last }) => last === "again");
-  expect([tools.includes("pions_delegate"), system.includes("Untrusted words")]).toEqual([false, false]);
-});
+    await pi.call("pions_send", { operationId: await childOf(pi, operationId), message: "again" });
+    const { tools, system } = await box.model.request(({ last }) => last === "again");
+    expect([tools.includes("pions_delegate"), system.includes("Untrusted words")]).toEqual([false, false]);
+  },
+);

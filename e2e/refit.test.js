@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { spareOf, withSpare } from "./support/spares.js";
-import { CLI, call, fixture, gate, sandbox } from "./support/test.js";
+import { CLI, call, fixture, gate, longTest, sandbox } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
 const WRITE = call("write", { path: "written", content: "x" });
@@ -56,7 +56,7 @@ test("a tool that a spare gave up stays out of reach of extensions and scripts, 
   expect([tools.includes("read"), tools.includes("write"), hasWritten(box)]).toEqual([true, false, false]);
 });
 
-test("a spare keeps the limits of the profile that it takes on", async () => {
+longTest("a spare keeps the limits of the profile that it takes on", async () => {
   const box = await sandbox();
   box.profile("hasty", "limits: { minutes: 0.005 }");
   const task = box.model.script("t", call("bash", { command: "sleep 1" }), "so far");
@@ -77,14 +77,17 @@ test("a streamed call that names its profile last keeps the worker that booted f
   expect(box.model.workerRequests.at(-1).tools).not.toContain("write");
 });
 
-test("a dialog that opens as a spare starts reaches the person, though the spare takes on a profile meanwhile", async () => {
-  const box = await sandbox({ settings: { extensions: [fixture("asks.js")] } });
-  const pi = box.pi({ env: { ASKS: "input" } });
-  pi.answerDialogs(() => ({ value: "heron-77" }));
-  const { finish } = await withSpare(box, pi, {}, call("pions_delegate", { profile: "scout", task: "t" }));
-  const [{ operationId, state }] = await finish();
-  expect([state, box.record(operationId, "answered").question]).toEqual(["completed", "Licence number?"]);
-});
+longTest(
+  "a dialog that opens as a spare starts reaches the person, though the spare takes on a profile meanwhile",
+  async () => {
+    const box = await sandbox({ settings: { extensions: [fixture("asks.js")] } });
+    const pi = box.pi({ env: { ASKS: "input" } });
+    pi.answerDialogs(() => ({ value: "heron-77" }));
+    const { finish } = await withSpare(box, pi, {}, call("pions_delegate", { profile: "scout", task: "t" }));
+    const [{ operationId, state }] = await finish();
+    expect([state, box.record(operationId, "answered").question]).toEqual(["completed", "Licence number?"]);
+  },
+);
 
 test("a tool that an extension has switched off in a worker stays off when Pions adds or withdraws others", async () => {
   const box = await sandbox({ settings: { extensions: [fixture("no-writing.js")] } });

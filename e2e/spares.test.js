@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { listFolder } from "../src/base/files.ts";
 import { committed } from "./support/changes.js";
 import { draftsOf, spareOf, withSpare } from "./support/spares.js";
-import { bash, call, othersThan, sandbox, startHeld } from "./support/test.js";
+import { bash, call, longTest, othersThan, sandbox, startHeld } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
 /** Several times what Pions waits before it launches a spare. */
@@ -96,7 +96,7 @@ test("a worker reads the instructions as they stand at its call, not at the spar
   expect(box.model.workerRequests.at(-1).system).toContain("Use tabs.");
 });
 
-test("a profile that forks gets no spare, whose conversation would be out of date", async () => {
+longTest("a profile that forks gets no spare, whose conversation would be out of date", async () => {
   const box = await sandbox();
   box.profile("twin", "context: fork");
   const pi = box.pi();

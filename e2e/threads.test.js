@@ -246,7 +246,7 @@ test("the chain and the fan-out in the manual run in codemode, and their answers
   expect(new Set(box.model.parentRequests.map(({ body }) => JSON.stringify(body.tools))).size).toBe(1);
 });
 
-test("a follow-up has its tools even after a person has used the session", async () => {
+longTest("a follow-up has its tools even after a person has used the session", async () => {
   const box = await sandbox();
   const pi = box.pi();
   const { operationId } = await pi.call("pions_delegate", { task: "one" });

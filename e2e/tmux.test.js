@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findOnPath } from "../src/process/programs.ts";
-import { bash, CLI, sandbox, startHeld } from "./support/test.js";
+import { bash, CLI, longTest, sandbox, startHeld } from "./support/test.js";
 import { Tmux } from "./support/tmux.js";
 
 async function inTmux(env) {
@@ -94,7 +94,7 @@ describe.runIf(findOnPath("tmux"))("in tmux", () => {
     await expect.poll(() => tmux.names()).toEqual(["mine"]);
   });
 
-  test("a window closes when its launcher is killed", async () => {
+  longTest("a window closes when its launcher is killed", async () => {
     const { box, tmux, pi } = await inTmux();
     const { placement } = await startHeld(box, pi);
     await expect.poll(() => tmux.names()).toHaveLength(2);
