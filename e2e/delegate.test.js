@@ -10,6 +10,7 @@ import { dial } from "../src/protocol/channel.ts";
 import { ownershipOf } from "../src/store/claims.ts";
 import { credentialsOf } from "../src/store/drafts.ts";
 import { readPlacement } from "../src/store/launch-files.ts";
+import { draftOf } from "./support/spares.js";
 import {
   bash,
   below,
@@ -228,7 +229,7 @@ test("invariant 2: eight calls in one message get eight answers, each its own, a
 test("a worker is launched while its call is being written, and one whose call never runs leaves nothing", async () => {
   const box = await sandbox();
   const pi = box.pi({ args: ["--extension", fixture("permission.js")] });
-  const launched = () => expect.poll(() => othersThan(box, pi.child.pid)).toContain("pi");
+  const launched = () => draftOf(box);
   let drafts;
   const writingMs = async () => {
     await launched();

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { spareOf, withSpare } from "./support/spares.js";
+import { draftOf, withSpare } from "./support/spares.js";
 import { CLI, call, fixture, gate, longTest, sandbox } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
@@ -68,7 +68,7 @@ test("a streamed call that names its profile last keeps the worker that booted f
   const box = await sandbox();
   let draft;
   const writingMs = async () => {
-    draft = await spareOf(box);
+    draft = await draftOf(box);
   };
   // Half of the name is none that is on offer.
   const calls = [["pions_delegate", { task: "t", profile: "scout" }]];

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { listFolder } from "../src/base/files.ts";
 import { committed } from "./support/changes.js";
-import { draftsOf, spareOf, withSpare } from "./support/spares.js";
+import { draftOf, draftsOf, withSpare } from "./support/spares.js";
 import { bash, call, longTest, othersThan, sandbox, startHeld } from "./support/test.js";
 
 const WITH_CODEMODE = { args: ["--tools", "+codemode"] };
@@ -113,7 +113,7 @@ test("each step of a script gets a spare with the profile that the script names"
   const box = await sandbox();
   const spares = [];
   const noteSpare = async () => {
-    spares.push(await spareOf(box));
+    spares.push(await draftOf(box));
     return "found";
   };
   box.model.script("look", noteSpare);

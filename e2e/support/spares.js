@@ -7,7 +7,7 @@ export const draftsOf = (box) =>
   listFolder(box.store.operations).filter((id) => !listFolder(box.store.folder(id).path).includes("log.jsonl"));
 
 /** The id of the one draft, once its worker is there. */
-export async function spareOf(box) {
+export async function draftOf(box) {
   const placed = () => draftsOf(box).filter((id) => readPlacement(box.store.folder(id)));
   await expect.poll(placed).toHaveLength(1);
   return placed()[0];
@@ -19,7 +19,7 @@ export async function withSpare(box, pi, first, ...steps) {
   await expect.poll(() => draftsOf(box)).toEqual([]);
   const thinking = gate(steps[0]);
   const replies = pi.prompt(thinking, ...steps.slice(1));
-  const spare = await spareOf(box);
+  const spare = await draftOf(box);
   const finish = () => {
     thinking.open();
     return replies;
