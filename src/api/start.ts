@@ -7,6 +7,7 @@ import type { Requested } from "../operation/events.ts";
 import { checkContinuable, withClaim } from "../owner/ended.ts";
 import { Journal } from "../store/journal.ts";
 import type { OperationFolder } from "../store/layout.ts";
+import { readOperation } from "../store/read.ts";
 import { followUpOf } from "../store/threads.ts";
 import { markUnread } from "../store/unread.ts";
 import type { Demands } from "./demands.ts";
@@ -43,7 +44,18 @@ export function start(work: Work, origin: NewThread, task: Task): Promise<Operat
 export type FollowUp = { readonly type: "started"; readonly folder: OperationFolder } | { readonly type: "overtaken" };
 
 /** Starts the next operation after an ended one. A thread has one follow-up at a time, so a rival may overtake this. */
-export function followUp(work: Work, origin: NextInThread, task: Task): Promise<FollowUp> {
+export async function followUp(work: Work, origin: NextInThread, task: Task): Promise<FollowUp> {
+  try {
+    return await continueThread(work, origin, task);
+  } catch (error) {
+    // Planning refuses a thread that has an unfinished operation, and a rival's may have just begun.
+    const isForbidden = error instanceof Refusal && error.code === "forbidden";
+    if (isForbidden && followUpOf(readOperation(origin.previous.folder))) return { type: "overtaken" };
+    throw error;
+  }
+}
+
+function continueThread(work: Work, origin: NextInThread, task: Task): Promise<FollowUp> {
   const { previous } = origin;
   return withDraft(work, origin, task, (prepared) =>
     withClaim(previous.folder, async (): Promise<FollowUp> => {
