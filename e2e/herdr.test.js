@@ -22,7 +22,7 @@ describe.each(HERDRS)("$name", (server) => {
       after: ["done"],
     });
     const { paneId } = placement.terminal;
-    expect(await herdr.labels()).toEqual(["mine", labelOf(id)]);
+    await expect.poll(() => herdr.labels()).toEqual(["mine", labelOf(id)]);
     await expect.poll(() => herdr.screen(paneId)).toContain(`${labelOf(id)} scout`);
     await expect.poll(() => herdr.pane(paneId)).toMatchObject({ title: "scout", agent_status: "working" });
     held.open();
@@ -161,7 +161,9 @@ describe.each(HERDRS)("$name", (server) => {
     expect(before.map(({ workspace_id }) => workspace_id)).toContain(placement.terminal.workspaceId);
     expect((await box.awaitRecord(id, "ended")).state).toMatch(/failed|unknown/);
     expect((await pi.call("pions_close", { operationId: id })).closed).toBe(true);
-    expect(await herdr.labels()).toEqual(before.map(({ label }) => label).filter((label) => label !== labelOf(id)));
+    await expect
+      .poll(() => herdr.labels())
+      .toEqual(before.map(({ label }) => label).filter((label) => label !== labelOf(id)));
     expect(isAlive(placement.worker)).toBe(false);
     expect(box.model.workerRequests).toHaveLength(1);
   });
@@ -190,9 +192,9 @@ describe.each(HERDRS)("$name", (server) => {
       await herdr.call("server.stop");
       await herdr.exited;
       await herdr.launch();
-      expect(await herdr.labels()).toEqual(["mine", labelOf(operationId)]);
+      await expect.poll(() => herdr.labels()).toEqual(["mine", labelOf(operationId)]);
       expect((await box.cliJson("close", operationId)).workspace).toBe("closed");
-      expect(await herdr.labels()).toEqual(["mine"]);
+      await expect.poll(() => herdr.labels()).toEqual(["mine"]);
     },
   );
 
@@ -275,6 +277,6 @@ describe.each(HERDRS)("$name", (server) => {
       error: "launch_failed",
       text: expect.stringMatching(message),
     });
-    expect(await herdr.labels()).toEqual(["mine"]);
+    await expect.poll(() => herdr.labels()).toEqual(["mine"]);
   });
 });

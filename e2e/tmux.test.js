@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { readWindow } from "../src/hosts/tmux/window.ts";
 import { findOnPath } from "../src/process/programs.ts";
 import { bash, CLI, longTest, sandbox, startHeld } from "./support/test.js";
 import { Tmux } from "./support/tmux.js";
@@ -66,18 +67,22 @@ describe.runIf(findOnPath("tmux"))("in tmux", () => {
   test("each window shows its own worker at its own size, and Ctrl+C reaches Pi and not the window", async () => {
     const { box, tmux, pi } = await inTmux();
     const [first, second] = [await startHeld(box, pi), await startHeld(box, pi)];
+    // A spare may have had a window between the two.
+    await expect.poll(() => readWindow(box.store.folder(second.id))).toBeDefined();
+    const [one, other] = [first, second].map(({ id }) => readWindow(box.store.folder(id)).paneId);
     const screenOf = (window) => tmux.run("capture-pane", "-p", "-t", window);
-    await expect.poll(() => screenOf("main:1")).toContain(first.task);
-    await expect.poll(() => screenOf("main:2")).toContain(second.task);
-    const rule = /^─+$/m.exec(screenOf("main:2"))[0];
-    tmux.run("resize-window", "-t", "main:1", "-x", "61");
-    await expect.poll(() => /^─+$/m.exec(screenOf("main:1"))?.[0].length).toBe(61);
-    tmux.run("send-keys", "-t", "main:1", "half a thought");
-    await expect.poll(() => screenOf("main:1")).toContain("half a thought");
-    expect([screenOf("main:2").includes("half a thought"), screenOf("main:2").includes(rule)]).toEqual([false, true]);
-    tmux.run("send-keys", "-t", "main:1", "C-c");
-    await expect.poll(() => screenOf("main:1")).not.toContain("half a thought");
-    expect(tmux.names()).toHaveLength(3);
+    await expect.poll(() => screenOf(one)).toContain(first.task);
+    await expect.poll(() => screenOf(other)).toContain(second.task);
+    const ruleOf = (pane) => /^─+$/m.exec(screenOf(pane))?.[0].length;
+    tmux.run("resize-window", "-t", one, "-x", "61");
+    await expect.poll(() => ruleOf(one)).toBe(61);
+    tmux.run("send-keys", "-t", one, "half a thought");
+    await expect.poll(() => screenOf(one)).toContain("half a thought");
+    expect(screenOf(other)).not.toContain("half a thought");
+    await expect.poll(() => ruleOf(other)).toBeGreaterThan(61);
+    tmux.run("send-keys", "-t", one, "C-c");
+    await expect.poll(() => screenOf(one)).not.toContain("half a thought");
+    await expect.poll(() => tmux.names()).toHaveLength(3);
   });
 
   test("a tmux that has stopped reading holds no worker up", async () => {
